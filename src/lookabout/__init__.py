@@ -1,0 +1,41 @@
+"""Self-hosted mobile visual search. Start with `build` or `open`."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from lookabout.errors import LookaboutError
+
+if TYPE_CHECKING:
+    from lookabout.client import Client
+    from lookabout.index import Index, build, open  # noqa: A004
+    from lookabout.session import Session
+    from lookabout.sources import scan
+    from lookabout.types import Advice, Answer, Candidate
+
+__all__ = [
+    "Advice",
+    "Answer",
+    "Candidate",
+    "Client",
+    "Index",
+    "LookaboutError",
+    "Session",
+    "build",
+    "open",
+    "scan",
+]
+
+# Loaded on first use, so that `lookabout --help` imports no numeric library.
+_MODULE_OF = {
+    **dict.fromkeys(("Advice", "Answer", "Candidate"), "types"),
+    **dict.fromkeys(("Index", "build", "open"), "index"),
+    "Client": "client",
+    "Session": "session",
+    "scan": "sources",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module 'lookabout' has no attribute {name!r}")
+    return getattr(import_module(f"lookabout.{_MODULE_OF[name]}"), name)

@@ -1,0 +1,3 @@
+from lookabout.cli.app import main
+
+main()

@@ -1,0 +1,33 @@
+"""The `lookabout` command."""
+
+import logging
+import sys
+
+import typer
+
+from lookabout.cli import demo, manage, measure, search
+from lookabout.cli.terminal import WarningHandler, warn
+from lookabout.errors import LookaboutError
+
+app = typer.Typer(
+    help="Self-hosted mobile visual search: index photos, then find where another was taken.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (
+    *(demo.demo, manage.build, manage.scan, manage.add, manage.remove, manage.refit),
+    *(manage.info, manage.export, search.locate),
+):
+    app.command()(command)
+app.command("eval")(measure.evaluate)
+
+
+def main() -> None:
+    logging.getLogger("lookabout").addHandler(WarningHandler())
+    logging.getLogger("huggingface_hub").addFilter(lambda record: False)
+    try:
+        app(prog_name="lookabout")
+    except LookaboutError as error:
+        warn(f"lookabout: {error}")
+        sys.exit(1)

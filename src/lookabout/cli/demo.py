@@ -1,0 +1,58 @@
+"""The demo command."""
+
+from contextlib import chdir
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+import typer
+
+import lookabout
+from lookabout.cli.search import summary
+from lookabout.cli.terminal import progress_bars, say
+
+_BITS = 128
+
+
+def demo(
+    keep: Annotated[
+        Path | None, typer.Option(help="A new folder in which to keep the town.")
+    ] = None,
+) -> None:
+    """Generate a small town, index it, and follow a visitor through two looks."""
+    if keep is None:
+        with TemporaryDirectory() as folder, chdir(folder):
+            _run(Path())
+    elif keep.exists():
+        raise lookabout.LookaboutError(f"{keep} already exists; choose a new folder")
+    else:
+        _run(keep)
+
+
+def _run(folder: Path) -> None:
+    from lookabout.town import SIDES_DEG, generate_town
+
+    town = generate_town(folder / "town")
+    say(f"This town is generated: {len(town)} squares, one panorama each. No photo is real.")
+    say("Each square has its own shops, but its hedge, wall and fence are like all the others.")
+    with progress_bars() as progress:
+        source = folder / "town" / "references.csv"
+        index = lookabout.build(source, folder / "town.lookabout", progress=progress)
+
+    # A guess among look-alikes is sometimes lucky, and then there is nothing to show.
+    for square in town:
+        heading = square.shops_heading + SIDES_DEG["hedge"]
+        session = index.session(bits=_BITS)
+        first = session.look(square.photograph(heading))
+        if first.candidates[0].label != square.name:
+            break
+    say("")
+    say(f"A visitor in {square.name} has no GPS. The phone sends {_BITS} bits for each look.")
+    say(f"Look 1, at the hedge: {summary(first)}")
+    advice = session.reject()
+    say(f'Visitor: "That is not where I am."  Lookabout: "{advice.text}"')
+    turn_deg = advice.turn_deg or 0
+    second = session.look(square.photograph(heading + turn_deg), turned_deg=turn_deg)
+    say(f"Look 2, after the turn: {summary(second)}")
+    right = second.candidates[0].label == square.name
+    say("That is the right square." if right else "That is still the wrong square.")

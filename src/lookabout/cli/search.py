@@ -1,0 +1,66 @@
+"""The locate command."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import lookabout
+from lookabout.cli.options import IndexFolder, Json
+from lookabout.cli.terminal import print_json, say, warn
+from lookabout.errors import LookaboutError, PhotoError
+
+
+def locate(
+    index: IndexFolder,
+    photos: Annotated[list[Path], typer.Argument(metavar="PHOTO...", help="Each is one search.")],
+    near: Annotated[str | None, typer.Option(metavar="LAT,LON", help="A GPS fix.")] = None,
+    accuracy: Annotated[float | None, typer.Option(help="The fix's 95% radius, in metres.")] = None,
+    bits: Annotated[int | None, typer.Option(help="Search from a packet of this size.")] = None,
+    context: Annotated[str | None, typer.Option(help="The category that it is in.")] = None,
+    json: Json = False,
+) -> None:
+    """Say where photos were taken, or what they show."""
+    position = None if near is None else _position(near)
+    opened = lookabout.open(index)
+    failed = False
+    for photo in photos:
+        session = opened.session(position, accuracy, bits, context=context, candidates=10)
+        try:
+            answer = session.look(photo)
+        except PhotoError as error:
+            warn(f"lookabout: {error}")
+            failed = True
+            continue
+        advice = None if answer.found else session.advice()
+        if json:
+            print_json({"photo": str(photo), **asdict(answer), "advice": advice and asdict(advice)})
+        else:
+            say(f"{photo}: {summary(answer)}")
+            if advice:
+                say(f"  {advice.text}")
+    if failed:
+        raise typer.Exit(1)
+
+
+def summary(answer: "lookabout.Answer") -> str:
+    if not answer.candidates:
+        return "not found"
+    best = answer.candidates[0]
+    place = [best.label] if best.label else []
+    if best.lat is not None:
+        place.append(f"{best.lat:.6f},{best.lon:.6f}")
+    notes = [best.path, f"{answer.confidence:.0%} sure"]
+    if answer.bytes_sent:
+        notes.append(f"{answer.bytes_sent} bytes sent")
+    verdict = "found" if answer.found else "not found; best guess"
+    return f"{verdict} {' at '.join(place)} ({', '.join(notes)})"
+
+
+def _position(text: str) -> tuple[float, float]:
+    try:
+        lat, lon = map(float, text.split(","))
+    except ValueError:
+        raise LookaboutError(f"--near takes LAT,LON such as 51.52,-0.17, not {text!r}") from None
+    return lat, lon

@@ -1,0 +1,125 @@
+"""Writing and running the ONNX graphs that are shared by server and phone."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+from lookabout.types import Arrays, Floats
+
+_OPSETS = {"": 18, "com.microsoft": 1}
+_IR_VERSION = 9
+# Without VNNI, x86 sums pairs of u8 x s8 products in 16 bits, which full 8-bit weights overflow.
+_LARGEST_WEIGHT = 64
+
+Operand = str | NDArray[Any] | float | Sequence[int]
+Port = tuple[type[np.generic], Sequence[int | str]]
+
+
+def quantise_weight(weight: Floats) -> tuple[NDArray[np.int8], Floats]:
+    """(outputs, inputs) floats as (inputs, outputs) integers, with a scale for each output."""
+    scale = np.abs(weight).max(axis=1) / _LARGEST_WEIGHT + 1e-12
+    return np.round(weight.T / scale).astype(np.int8), scale
+
+
+class GraphWriter:
+    """Appends nodes to a graph. Operands that are not tensor names become constants."""
+
+    def __init__(self) -> None:
+        import onnx  # Only building needs it, and it slows a cold start.
+
+        self._onnx = onnx
+        self._nodes: list[onnx.NodeProto] = []
+        self._constants: list[onnx.TensorProto] = []
+
+    def __call__(self, operator: str, *operands: Operand, **attributes: Any) -> str:
+        """Add a node with one output, and return that output's name."""
+        return self.several(1, operator, *operands, **attributes)[0]
+
+    def several(
+        self, count: int, operator: str, *operands: Operand, **attributes: Any
+    ) -> list[str]:
+        """Add a node with `count` outputs. `operator` may start with a domain and a colon."""
+        domain, _, name = operator.rpartition(":")
+        inputs = [self._tensor(operand) for operand in operands]
+        outputs = [f"t{len(self._nodes)}_{number}" for number in range(count)]
+        self._nodes.append(
+            self._onnx.helper.make_node(name, inputs, outputs, domain=domain, **attributes)
+        )
+        return outputs
+
+    def cast(self, tensor: str, dtype: type[np.generic]) -> str:
+        return self("Cast", tensor, to=self._element_type(dtype))
+
+    def sign_bits(self, values: str, width: int) -> str:
+        """(N, width) floats as (N, width / 8) bytes: one bit for each sign."""
+        bits = self("Reshape", self.cast(self("Greater", values, 0.0), np.float32), [-1, 8])
+        packed = self("MatMul", bits, 2.0 ** np.arange(8)[:, None])
+        return self.cast(self("Reshape", packed, [-1, width // 8]), np.uint8)
+
+    def linear_int8(self, values: str, weight: Floats, bias: Floats) -> str:
+        """`values @ weight.T + bias`, in 8-bit integers."""
+        operands = (values, *quantise_weight(weight), "", bias)
+        return self("com.microsoft:DynamicQuantizeMatMul", *operands)
+
+    def serialise(
+        self, inputs: Mapping[str, Port], outputs: Mapping[str, tuple[str, Port]]
+    ) -> bytes:
+        """The finished model. `outputs` maps each public name to (tensor, port)."""
+        helper = self._onnx.helper
+        renames = [helper.make_node("Identity", [t], [name]) for name, (t, _) in outputs.items()]
+        graph = helper.make_graph(
+            self._nodes + renames,
+            "lookabout",
+            [self._port(name, port) for name, port in inputs.items()],
+            [self._port(name, port) for name, (_, port) in outputs.items()],
+            self._constants,
+        )
+        opsets = [helper.make_opsetid(domain, version) for domain, version in _OPSETS.items()]
+        model = helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
+        return bytes(model.SerializeToString())
+
+    def _element_type(self, dtype: type[np.generic]) -> int:
+        return int(self._onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
+
+    def _port(self, name: str, port: Port) -> Any:
+        return self._onnx.helper.make_tensor_value_info(name, self._element_type(port[0]), port[1])
+
+    def _tensor(self, operand: Operand) -> str:
+        if isinstance(operand, str):
+            return operand
+        value = np.asarray(operand)
+        if value.dtype == np.float64:
+            value = value.astype(np.float32)
+        name = f"c{len(self._constants)}"
+        self._constants.append(self._onnx.numpy_helper.from_array(value, name))
+        return name
+
+
+class Graph:
+    """A serialised graph, loaded when first run. Several Python threads may run it at once."""
+
+    def __init__(self, serialised: bytes, threads: int) -> None:
+        self.serialised = serialised
+        self._threads = threads
+
+    def __call__(self, **inputs: NDArray[Any]) -> Arrays:
+        names = [output.name for output in self._session.get_outputs()]
+        return dict(zip(names, self._session.run(names, inputs), strict=True))
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(self.serialised).hexdigest()[:16]
+
+    @cached_property
+    def _session(self) -> onnxruntime.InferenceSession:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = self._threads
+        options.log_severity_level = 3
+        # Workers that go on spinning after a run would take a core from the search that follows.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        return onnxruntime.InferenceSession(self.serialised, options, ["CPUExecutionProvider"])

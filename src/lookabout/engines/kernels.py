@@ -1,0 +1,24 @@
+"""What the engines' Numba loops share."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.extending import intrinsic
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def compiled(function: Function) -> Function:
+    """Compile on first use, keep the machine code on disk, and run without the GIL."""
+    return cast(Function, numba.njit(cache=True, nogil=True, fastmath=True)(function))
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def count_ones(context: Any, value: Any) -> Any:
+    """The processor's population count of a uint64. Only for use in compiled functions."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return numba.int64(numba.uint64), generate

@@ -1,0 +1,164 @@
+"""DINOv2-small as an int8 ONNX graph, assembled from the published weights.
+
+The transformer's cost is linear in its tokens, and flat patches (sky, road, wall) say little
+about a place. So the graph runs it on the most textured patches only.
+"""
+
+from collections.abc import Mapping
+from itertools import product
+
+import numpy as np
+
+from lookabout.engines.graph import GraphWriter, quantise_weight
+from lookabout.errors import ModelError
+from lookabout.types import Floats
+
+REPOSITORY = "facebook/dinov2-small"
+PATCH_PX = 14
+WIDTH = 384
+KEPT_PATCHES = 152
+
+_LAYERS = 12
+_HEADS = 6
+_TRAINED_GRID = 37
+_PIXEL_MEAN = 255 * np.array([0.485, 0.456, 0.406])
+_PIXEL_STD = 255 * np.array([0.229, 0.224, 0.225])
+# Keeps sensor noise in dark patches from counting as texture.
+_BRIGHTNESS_FLOOR = 40.0
+
+Weights = Mapping[str, Floats]
+
+
+def download_weights() -> Weights:
+    """The published weights, from the Hugging Face cache if they are already there."""
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from safetensors.numpy import load_file
+
+    try:
+        path = try_to_load_from_cache(REPOSITORY, "model.safetensors")
+        if not isinstance(path, str):
+            path = hf_hub_download(REPOSITORY, "model.safetensors")
+        return load_file(path)
+    except Exception as error:  # The hub, its HTTP client and safetensors share no base class.
+        raise ModelError(
+            f"cannot download {REPOSITORY} from huggingface.co ({type(error).__name__}); "
+            "check the connection, or point HF_HOME at a cache that holds it"
+        ) from error
+
+
+def assemble(weights: Weights, kept_patches: int = KEPT_PATCHES) -> bytes:
+    """The graph from `pixels` (H, W, 3) to `tokens` (K, 384) and their `centres` (K, 2).
+
+    H and W are multiples of 14 that give at least K patches. Centres are (x, y), from 0 to 1.
+    """
+    graph = GraphWriter()
+    patches, centres = _textured_patches(graph, kept_patches)
+    tokens = _embed(graph, weights, patches, centres)
+    for number in range(_LAYERS):
+        prefix = f"encoder.layer.{number}."
+        layer = {name.removeprefix(prefix): w for name, w in weights.items() if prefix in name}
+        tokens = graph("Add", tokens, _attention(graph, layer, tokens))
+        tokens = graph("Add", tokens, _perceptron(graph, layer, tokens))
+    tokens = graph("Slice", graph("Squeeze", tokens, [0]), [1], [kept_patches + 1])
+    scale, shift = weights["layernorm.weight"], weights["layernorm.bias"]
+    tokens = graph("LayerNormalization", tokens, scale, shift, epsilon=1e-6)
+    return graph.serialise(
+        {"pixels": (np.uint8, ["height", "width", 3])},
+        {
+            "tokens": (tokens, (np.float32, [kept_patches, WIDTH])),
+            "centres": (centres, (np.float32, [kept_patches, 2])),
+        },
+    )
+
+
+def _textured_patches(graph: GraphWriter, count: int) -> tuple[str, str]:
+    """The `count` patches of highest contrast, (count, 588), and their centres."""
+    grid = graph("Div", graph("Shape", "pixels", end=2), [PATCH_PX])
+    rows, columns = graph.several(2, "Split", grid, num_outputs=2)
+    tiled_shape = graph("Concat", rows, [PATCH_PX], columns, [PATCH_PX * 3], axis=0)
+    tiled = graph("Transpose", graph("Reshape", "pixels", tiled_shape), perm=[0, 2, 1, 3])
+    patches = graph.cast(graph("Reshape", tiled, [-1, PATCH_PX**2 * 3]), np.float32)
+
+    grey = graph("ReduceMean", graph("Reshape", patches, [-1, 3]), [1])
+    grey = graph("Reshape", grey, [-1, PATCH_PX, PATCH_PX])
+    steps = [
+        graph(
+            "Sub",
+            graph("Slice", grey, [1], [PATCH_PX], [axis]),
+            graph("Slice", grey, [0], [-1], [axis]),
+        )
+        for axis in (1, 2)
+    ]
+    down, across, brightness = (
+        graph("ReduceMean", graph("Abs", values), [1, 2], keepdims=0) for values in (*steps, grey)
+    )
+    contrast = graph("Div", graph("Add", down, across), graph("Add", brightness, _BRIGHTNESS_FLOOR))
+    _, kept = graph.several(2, "TopK", contrast, [count])
+
+    number = graph("Unsqueeze", kept, [1])
+    cell = graph("Concat", graph("Mod", number, columns), graph("Div", number, columns), axis=1)
+    size = graph.cast(graph("Concat", columns, rows, axis=0), np.float32)
+    centres = graph("Div", graph("Add", graph.cast(cell, np.float32), 0.5), size)
+    return graph("Gather", patches, kept), centres
+
+
+def _embed(graph: GraphWriter, weights: Weights, patches: str, centres: str) -> str:
+    """The class token and the patches' tokens, (1, K + 1, 384). Left in float: int8 hurts here."""
+    kernel = weights["embeddings.patch_embeddings.projection.weight"].transpose(0, 2, 3, 1)
+    kernel = kernel / _PIXEL_STD
+    bias = weights["embeddings.patch_embeddings.projection.bias"]
+    bias = bias - (kernel * _PIXEL_MEAN).sum(axis=(1, 2, 3))
+    positions = weights["embeddings.position_embeddings"][0]
+    tokens = graph("Gemm", patches, kernel.reshape(WIDTH, -1), bias, transB=1)
+    tokens = graph("Add", tokens, _sample_positions(graph, positions[1:], centres))
+    class_token = weights["embeddings.cls_token"][0] + positions[0]
+    return graph("Unsqueeze", graph("Concat", class_token, tokens, axis=0), [0])
+
+
+def _sample_positions(graph: GraphWriter, table: Floats, centres: str) -> str:
+    """Bilinear samples of the trained position grid, so that any aspect ratio works."""
+    point = graph("Sub", graph("Mul", centres, float(_TRAINED_GRID)), 0.5)
+    point = graph("Clip", point, 0.0, _TRAINED_GRID - 1.001)
+    stored = graph("Identity", table)
+    terms = []
+    for step in product((0.0, 1.0), repeat=2):
+        corner = graph("Add", graph("Floor", point), np.array(step))
+        nearness = graph("Sub", 1.0, graph("Abs", graph("Sub", point, corner)))
+        row = graph.cast(graph("MatMul", corner, np.array([1.0, _TRAINED_GRID])), np.int64)
+        terms.append(graph("Mul", graph("Gather", stored, row), graph("ReduceProd", nearness, [1])))
+    return graph("Sum", *terms)
+
+
+def _attention(graph: GraphWriter, layer: Weights, tokens: str) -> str:
+    parts = [f"attention.attention.{part}" for part in ("query", "key", "value")]
+    weight = np.concatenate([layer[f"{part}.weight"] for part in parts])
+    bias = np.concatenate([layer[f"{part}.bias"] for part in parts])
+    normalised, weight = _normalise(graph, layer, "norm1", tokens, weight)
+    values, value_scale, zero = graph.several(3, "DynamicQuantizeLinear", normalised)
+    integers, scale = quantise_weight(weight)
+    operands = (values, integers, bias, value_scale, scale, "", zero)
+    mixed = graph("com.microsoft:QAttention", *operands, num_heads=_HEADS)
+    return _scaled_output(graph, layer, "attention.output.dense", "layer_scale1", mixed)
+
+
+def _perceptron(graph: GraphWriter, layer: Weights, tokens: str) -> str:
+    normalised, weight = _normalise(graph, layer, "norm2", tokens, layer["mlp.fc1.weight"])
+    hidden = graph.linear_int8(normalised, weight, layer["mlp.fc1.bias"])
+    hidden = graph("com.microsoft:FastGelu", hidden)
+    return _scaled_output(graph, layer, "mlp.fc2", "layer_scale2", hidden)
+
+
+def _normalise(
+    graph: GraphWriter, layer: Weights, name: str, tokens: str, weight: Floats
+) -> tuple[str, Floats]:
+    """Layer norm, with part of each channel's range moved into the next `weight` (SmoothQuant)."""
+    scale, shift = layer[f"{name}.weight"], layer[f"{name}.bias"]
+    moved = ((np.abs(scale) + 1e-3) / (np.abs(weight).max(axis=0) + 1e-6)) ** 0.3
+    normalised = graph("LayerNormalization", tokens, scale / moved, shift / moved, epsilon=1e-6)
+    return normalised, weight * moved
+
+
+def _scaled_output(graph: GraphWriter, layer: Weights, name: str, gain: str, values: str) -> str:
+    gains = layer[f"{gain}.lambda1"]
+    weight, bias = layer[f"{name}.weight"] * gains[:, None], layer[f"{name}.bias"] * gains
+    return graph.linear_int8(values, weight, bias)

@@ -1,0 +1,82 @@
+"""What the rest of Lookabout needs from a recogniser.
+
+    pixels ─extract─> features ─describe─> description ─search─> shortlist ─verify─> scores
+
+Extraction is the slow step, and needs nothing from the references. Everything after it uses a
+model that is fitted once and then frozen.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from lookabout.types import (
+    Arrays,
+    Description,
+    Floats,
+    Ints,
+    Outline,
+    Pixels,
+    Poses,
+    Progress,
+    Signatures,
+)
+
+# A frozen model: named files, each an ONNX graph, safetensors or JSON.
+Files = Mapping[str, bytes]
+
+
+@dataclass(frozen=True)
+class Verification:
+    """For each reference of a shortlist, what its local features add to its score."""
+
+    bonus: Floats
+    # Given a place in the shortlist; worked out only for the answer.
+    outline: Callable[[int], Outline | None] = lambda _: None
+
+
+class Searcher(Protocol):
+    def search(self, query: Description, count: int, also: Ints) -> tuple[Ints, Floats]:
+        """The rows of the `count` best references and those in `also`, with their scores.
+
+        A query decoded from a packet has a signature but no details.
+        """
+
+
+class Extractor(Protocol):
+    @property
+    def extractor_id(self) -> str:
+        """Equal for extractors that give the same features."""
+
+    @property
+    def thumbnail_side_px(self) -> int:
+        """Enough to refit from, should the original be gone."""
+
+    def extract(self, pixels: Pixels) -> Arrays: ...
+
+
+class Engine(Extractor, Protocol):
+    """A fitted recogniser."""
+
+    @property
+    def shortlist_size(self) -> int:
+        """How many references are worth verifying."""
+
+    @property
+    def usual_wrong(self) -> Mapping[str, tuple[float, float, int]]:
+        """The fields of a typical `Calibration`, for a "photo" and for a "signature" alone."""
+
+    def files(self) -> Files: ...
+
+    def describe(self, features: Arrays) -> Description: ...
+
+    def searcher(self, signatures: Signatures) -> Searcher: ...
+
+    def verify(self, query: Arrays, references: Sequence[Arrays]) -> Verification: ...
+
+
+class Trainer(Extractor, Protocol):
+    """A recogniser that has not yet seen its references."""
+
+    def fit(self, features: Sequence[Arrays], poses: Poses, progress: Progress) -> Engine:
+        """`features` may be read from disk on demand: take a sample, not all."""

@@ -1,0 +1,25 @@
+"""Everything that a user can cause. Each message names the cause and what to do next."""
+
+
+class LookaboutError(Exception):
+    """Base of every error that input, files or options can cause."""
+
+
+class PhotoError(LookaboutError):
+    """A photo cannot be read."""
+
+
+class SourceError(LookaboutError):
+    """A folder or table of photos cannot be used."""
+
+
+class StoreError(LookaboutError):
+    """An index is missing, damaged, in the way, or of another format."""
+
+
+class ModelError(LookaboutError):
+    """The pretrained network cannot be fetched."""
+
+
+class PacketError(LookaboutError):
+    """A packet is truncated, garbled or made for another model."""

@@ -1,0 +1,26 @@
+"""Every row that `lookabout eval` prints."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from lookabout.evaluation.first_look import FirstLook, measure_gps_alone, measure_looks
+from lookabout.evaluation.queries import QuerySet
+from lookabout.evaluation.second_look import SecondLook, measure_second_look
+from lookabout.types import Progress
+
+
+def has_gps(queries: QuerySet) -> bool:
+    placed = not np.isnan(queries.reference_lat_lon).all()
+    return placed and any(query.fix for query in queries.queries)
+
+
+def evaluate(queries: QuerySet, bits: int, progress: Progress) -> Iterator[FirstLook | SecondLook]:
+    for gps in (False, True) if has_gps(queries) else (False,):
+        for size in (None, bits):
+            yield measure_looks(queries, size, gps, progress)
+    if has_gps(queries):
+        yield measure_gps_alone(queries)
+    for size in (None, bits):
+        if row := measure_second_look(queries, size, progress):
+            yield row

@@ -1,0 +1,71 @@
+"""Checks on what callers pass for a look, shared by sessions and clients."""
+
+import math
+import os
+from numbers import Integral
+from typing import Any
+
+from lookabout import images
+from lookabout.codec.packet import MAX_BITS, MIN_BITS
+from lookabout.errors import LookaboutError, PhotoError
+from lookabout.types import Context, Fix, Pixels
+
+# For a position that comes with no accuracy: a phone among tall buildings.
+DEFAULT_ACCURACY_M = 120.0
+
+
+def checked_context(
+    near: tuple[float, float] | None = None,
+    accuracy_m: float | None = None,
+    tag: str | None = None,
+    heading: float | None = None,
+    turned_deg: float | None = None,
+) -> Context:
+    fix = None
+    if near is not None:
+        try:
+            lat, lon = near
+        except (TypeError, ValueError):
+            raise LookaboutError(f"near must be (latitude, longitude), not {near!r}") from None
+        radius_m = DEFAULT_ACCURACY_M if accuracy_m is None else accuracy_m
+        fix = Fix(
+            _number("latitude", lat, -90, 90),
+            _number("longitude", lon, -180, 180),
+            _number("accuracy_m", radius_m, 0, 4e7),
+        )
+    if not isinstance(tag, str | None):
+        raise LookaboutError(f"context must be text, not {tag!r}")
+    return Context(
+        fix,
+        None if heading is None else _number("heading", heading),
+        None if turned_deg is None else _number("turned_deg", turned_deg),
+        tag.strip().casefold() if tag else None,
+    )
+
+
+def checked_bits(bits: Any) -> int:
+    if not isinstance(bits, Integral) or not MIN_BITS <= int(bits) <= MAX_BITS:
+        raise LookaboutError(
+            f"bits must be a whole number from {MIN_BITS} to {MAX_BITS}, not {bits!r}"
+        )
+    return int(bits)
+
+
+def query_pixels(photo: images.PhotoLike) -> Pixels:
+    try:
+        return images.read_pixels(photo)
+    except PhotoError as error:
+        name = os.fspath(photo) if isinstance(photo, str | os.PathLike) else "the photo"
+        raise PhotoError(f"cannot read {name}: {error}") from error
+
+
+def _number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
+    try:
+        number = float(value)
+    except (TypeError, ValueError):
+        number = math.nan
+    if not math.isfinite(number):
+        raise LookaboutError(f"{name} must be a number, not {value!r}")
+    if not low <= number <= high:
+        raise LookaboutError(f"{name} must be from {low:g} to {high:g}, not {value!r}")
+    return number

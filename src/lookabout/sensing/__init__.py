@@ -1,0 +1,1 @@
+"""Belief, confidence and advice. Sees scores and poses, never pixels."""

@@ -1,0 +1,64 @@
+"""Arithmetic that is the same for dense and sparse signatures, one a row."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+
+from lookabout.types import Floats, Signatures
+
+
+def stack(parts: Sequence[Signatures]) -> Signatures:
+    if sparse.issparse(parts[0]):
+        return sparse.vstack(parts, format="csr")
+    return np.concatenate(parts)
+
+
+def dense(signatures: Signatures) -> Floats:
+    return signatures if isinstance(signatures, np.ndarray) else np.asarray(signatures.toarray())
+
+
+def similarities(first: Signatures, second: Signatures) -> Floats:
+    """Inner products, (rows of first, rows of second)."""
+    if second.shape[0] == 1:  # Transposing a sparse row costs more than filling it in.
+        return np.asarray(first @ dense(second)[0])[:, None]
+    return dense(first @ second.T)
+
+
+def mix(weights: Floats, signatures: Signatures) -> Signatures:
+    """Weighted sums of the rows: `weights @ signatures`, sparse if they are."""
+    weights = weights.astype(np.float32)
+    return (sparse.csr_array(weights) if sparse.issparse(signatures) else weights) @ signatures
+
+
+def unit_rows(values: Floats) -> Floats:
+    """Vectors along the last axis scaled to length 1. Zero vectors stay zero."""
+    return np.asarray(values / (np.linalg.norm(values, axis=-1, keepdims=True) + 1e-12))
+
+
+def unit_signatures(signatures: Signatures) -> Signatures:
+    if isinstance(signatures, np.ndarray):
+        return unit_rows(signatures)
+    lengths = np.sqrt((signatures * signatures).sum(axis=1))
+    return sparse.csr_array(signatures / (lengths[:, None] + 1e-12))
+
+
+def to_bytes(signature: Signatures) -> bytes:
+    """One signature as float16, after its uint32 columns if it is sparse."""
+    if isinstance(signature, np.ndarray):
+        return signature.astype("<f2").tobytes()
+    return bytes(signature.indices.astype("<u4").tobytes() + signature.data.astype("<f2").tobytes())
+
+
+def from_bytes(blobs: Sequence[bytes], width: int, is_sparse: bool) -> Signatures:
+    if not is_sparse:
+        return np.frombuffer(b"".join(blobs), "<f2").reshape(-1, width).astype(np.float32)
+    counts = [len(blob) // 6 for blob in blobs]
+    columns = b"".join(blob[: 4 * count] for blob, count in zip(blobs, counts, strict=True))
+    values = b"".join(blob[4 * count :] for blob, count in zip(blobs, counts, strict=True))
+    parts = (
+        np.frombuffer(values, "<f2").astype(np.float32),
+        np.frombuffer(columns, "<u4").astype(np.int32),
+        np.cumsum([0, *counts]),
+    )
+    return sparse.csr_array(parts, shape=(len(blobs), width))

@@ -1,0 +1,37 @@
+"""A folder of photos, at any depth."""
+
+import os
+from pathlib import Path
+
+from lookabout.types import Photo
+
+_SUFFIXES = {
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff"),
+    *(".heic", ".heif", ".hif", ".avif", ".bmp", ".gif"),
+}
+# Dot files, and the thumbnail folders that Synology and macOS archives leave behind.
+_HIDDEN = (".", "@eaDir", "__MACOSX")
+
+
+def is_photo(path: Path) -> bool:
+    return path.suffix.lower() in _SUFFIXES
+
+
+def list_folder(folder: Path) -> list[Photo]:
+    """Photos in a fixed order. Hidden files and sidecars are passed over."""
+    photos: list[Photo] = []
+    visited: set[str] = set()
+
+    def note_unreadable(error: OSError) -> None:
+        photos.append(Photo(error.filename, skipped=error.strerror))
+
+    for parent, folders, names in os.walk(folder, onerror=note_unreadable, followlinks=True):
+        real = os.path.realpath(parent)
+        if real in visited:  # A link back up the tree would never end.
+            folders.clear()
+            continue
+        visited.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith(_HIDDEN))
+        paths = (Path(parent, name) for name in sorted(names) if not name.startswith(_HIDDEN))
+        photos.extend(Photo(str(path)) for path in paths if is_photo(path))
+    return photos

@@ -1,0 +1,1 @@
+"""Everything on disk. docs/index-format.md describes it."""

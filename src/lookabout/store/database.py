@@ -1,0 +1,113 @@
+"""The index's SQLite file: its schema, its format version, and its transactions."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from lookabout.errors import StoreError
+
+FORMAT_VERSION = 1
+DATABASE_NAME = "index.sqlite"
+
+_APPLICATION_ID = 0x4C4B4254  # "LKBT"
+_BUSY_TIMEOUT_S = 120
+# Changes stay in memory up to this size, and until they spill readers are not held up.
+_WRITE_CACHE_KB = 256 * 1024
+_SCHEMA = f"""
+PRAGMA page_size = 2048;
+PRAGMA auto_vacuum = FULL;
+PRAGMA application_id = {_APPLICATION_ID};
+PRAGMA user_version = {FORMAT_VERSION};
+CREATE TABLE settings (name TEXT PRIMARY KEY, json TEXT NOT NULL);
+CREATE TABLE model (name TEXT PRIMARY KEY, data BLOB NOT NULL);
+CREATE TABLE photos (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    path TEXT NOT NULL,
+    absolute_path TEXT NOT NULL UNIQUE,
+    sha256 TEXT NOT NULL,
+    lat REAL, lon REAL, heading REAL,
+    label TEXT, category TEXT, sequence TEXT,
+    panorama TEXT,
+    extra TEXT NOT NULL
+);
+CREATE TABLE views (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    photo_id INTEGER NOT NULL REFERENCES photos ON DELETE CASCADE,
+    yaw REAL,
+    saliency BLOB
+);
+CREATE INDEX views_by_photo ON views (photo_id);
+CREATE TABLE descriptions (
+    view_id INTEGER PRIMARY KEY REFERENCES views ON DELETE CASCADE,
+    signature BLOB NOT NULL,
+    details BLOB NOT NULL
+);
+CREATE TABLE thumbnails (
+    view_id INTEGER PRIMARY KEY REFERENCES views ON DELETE CASCADE,
+    jpeg BLOB NOT NULL
+);
+"""
+
+
+def is_index(folder: Path) -> bool:
+    return (folder / DATABASE_NAME).is_file()
+
+
+def create(folder: Path) -> None:
+    """An empty index in `folder`, which must exist."""
+    with explained(folder), closing(sqlite3.connect(folder / DATABASE_NAME)) as connection:
+        connection.executescript(_SCHEMA)
+
+
+@contextmanager
+def transaction(folder: Path, *, write: bool = False) -> Iterator[sqlite3.Connection]:
+    """One consistent view of the index. A write is committed only if the block ends well.
+
+    Each has its own connection, so an index may be used from any thread or process.
+    """
+    if not is_index(folder):
+        problem = "is not a Lookabout index" if folder.exists() else "does not exist"
+        raise StoreError(f"{folder} {problem}; make an index with 'lookabout build'")
+    uri = (folder / DATABASE_NAME).absolute().as_uri() + "?mode=rw"
+    with (
+        explained(folder),
+        closing(
+            sqlite3.connect(uri, _BUSY_TIMEOUT_S, isolation_level=None, uri=True)
+        ) as connection,
+    ):
+        connection.execute("PRAGMA trusted_schema = OFF")
+        if write:
+            connection.execute("PRAGMA foreign_keys = ON")
+            connection.execute("PRAGMA secure_delete = ON")
+            connection.execute(f"PRAGMA cache_size = -{_WRITE_CACHE_KB}")
+        connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+        _check_format(folder, connection)
+        yield connection
+        connection.commit()
+
+
+@contextmanager
+def explained(folder: Path) -> Iterator[None]:
+    """Report a failure of the disk or the database as a StoreError."""
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        if error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            raise StoreError(
+                f"{folder} is damaged ({error}); restore it or build it again"
+            ) from error
+        raise StoreError(f"cannot use {folder}: {error}") from error
+    except OSError as error:
+        raise StoreError(f"cannot use {folder}: {error.strerror or error}") from error
+
+
+def _check_format(folder: Path, connection: sqlite3.Connection) -> None:
+    if connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
+        raise StoreError(f"{folder} is damaged or is not a Lookabout index")
+    version = connection.execute("PRAGMA user_version").fetchone()[0]
+    if version > FORMAT_VERSION:
+        raise StoreError(
+            f"{folder} has index format {version}, and this Lookabout reads up to "
+            f"{FORMAT_VERSION}; upgrade Lookabout"
+        )

@@ -1,0 +1,120 @@
+"""The hidden folder in which a writer keeps its slow work until it can commit all at once."""
+
+import os
+import shutil
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import safetensors.numpy
+from filelock import FileLock
+
+from lookabout.errors import LookaboutError, StoreError
+from lookabout.store import database
+from lookabout.types import Arrays
+
+_WORK_NAME = ".work"
+_LOCK_NAME = ".lock"
+
+
+class Workspace:
+    """Features and thumbnails by key. They outlive an interruption, so a second run resumes."""
+
+    def __init__(self, folder: Path, connection: sqlite3.Connection) -> None:
+        self._folder = folder
+        self._connection = connection
+        connection.executescript(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; CREATE TABLE IF NOT EXISTS "
+            "staged (key TEXT, view INTEGER, jpeg BLOB, features BLOB, PRIMARY KEY (key, view))"
+        )
+
+    def keys(self) -> set[str]:
+        return {row[0] for row in self._connection.execute("SELECT key FROM staged")}
+
+    def put(self, key: str, views: Sequence[tuple[Arrays, bytes]]) -> None:
+        """Keep all of one photo's views, or none."""
+        rows = (
+            (key, number, jpeg, safetensors.numpy.save(features))
+            for number, (features, jpeg) in enumerate(views)
+        )
+        with self._connection:
+            self._connection.executemany("REPLACE INTO staged VALUES (?, ?, ?, ?)", rows)
+
+    def get(self, key: str, view: int) -> tuple[Arrays, bytes]:
+        query = "SELECT features, jpeg FROM staged WHERE key = ? AND view = ?"
+        features, jpeg = self._connection.execute(query, (key, view)).fetchone()
+        return safetensors.numpy.load(features), jpeg
+
+    def new_index(self) -> Path:
+        """An empty index, out of sight until it is published."""
+        draft = self._folder / "draft"
+        shutil.rmtree(draft, ignore_errors=True)
+        draft.mkdir()
+        database.create(draft)
+        return draft
+
+
+class StagedFeatures(Sequence[Arrays]):
+    """The features of (key, view) pairs, read when asked for."""
+
+    def __init__(self, workspace: Workspace, views: Sequence[tuple[str, int]]) -> None:
+        self._workspace = workspace
+        self._views = views
+
+    def __len__(self) -> int:
+        return len(self._views)
+
+    def __getitem__(self, row: Any) -> Any:
+        return self._workspace.get(*self._views[row])[0]
+
+
+@contextmanager
+def workspace(index: Path) -> Iterator[Workspace]:
+    """The right to write to `index`. A second writer waits here for the first.
+
+    The work folder is inside the index's folder, or beside it while that does not exist.
+    """
+    with database.explained(index):
+        inside = index.is_dir()
+        folder = index / _WORK_NAME if inside else index.with_name(f".{index.name}{_WORK_NAME}")
+        with FileLock(index / _LOCK_NAME if inside else folder / _LOCK_NAME):
+            folder.mkdir(parents=True, exist_ok=True)
+            resumable = True
+            try:
+                with closing(sqlite3.connect(folder / "staged.sqlite")) as connection:
+                    yield Workspace(folder, connection)
+                resumable = False
+            except LookaboutError:
+                resumable = False
+                raise
+            finally:
+                if not resumable:
+                    shutil.rmtree(folder, ignore_errors=True)
+
+
+def check_free(index: Path, overwrite: bool) -> None:
+    """Refuse to build over anything but an empty folder or, if asked, an index."""
+    with database.explained(index):
+        if database.is_index(index):
+            if not overwrite:
+                raise StoreError(
+                    f"{index} is already an index; add to it, or replace it with --overwrite "
+                    "(overwrite=True in Python)"
+                )
+        elif index.exists() and (
+            not index.is_dir() or set(os.listdir(index)) - {_WORK_NAME, _LOCK_NAME}
+        ):
+            raise StoreError(f"{index} exists and is not an index; choose another name")
+
+
+def publish(draft: Path, index: Path) -> None:
+    """Put a finished draft in place, in one atomic step."""
+    if not index.exists():
+        draft.rename(index)
+        return
+    # Opening the old index clears a crashed writer's journal, which must not meet the new file.
+    with suppress(StoreError), database.transaction(index):
+        pass
+    (draft / database.DATABASE_NAME).replace(index / database.DATABASE_NAME)

@@ -75,7 +75,7 @@ class Index:
     def remove(self, paths: PathLike | Iterable[PathLike]) -> int:
         """Remove photos by path, and say how many. If one is not in the index, none is removed."""
         listed = [paths] if isinstance(paths, str | os.PathLike) else paths
-        return writer.remove(map(os.fspath, listed), self.folder)
+        return writer.remove([os.fspath(path) for path in listed], self.folder)
 
     def refit(
         self,
@@ -84,7 +84,7 @@ class Index:
         codec: str | None = None,
         progress: Progress = no_progress,
     ) -> None:
-        """Fit a new model to the present photos. Ids stay; phones must download the encoder again."""
+        """Fit a new model to the present photos. Ids stay; phones download the encoder anew."""
         writer.refit(self.folder, engine, codec, progress)
 
     def info(self) -> Info:

@@ -17,7 +17,6 @@ from lookabout.types import Arrays, Photo, Pixels, Poses, Progress
 _log = logging.getLogger("lookabout")
 
 
-
 @dataclass(frozen=True)
 class Report:
     """What a build or an add did with its source."""

@@ -101,7 +101,9 @@ class Session:
         calibrations = {k: Calibration(**v) for k, v in tables.setting("calibration").items()}
         self._context = replace(self._context, fix=context.fix)
         priors = belief.view_priors(references.poses, context)
-        matches = collection.match(tables, query, calibrations["signature"].scale * np.log(priors))
+        matches = collection.match(
+            tables, query, calibrations["signature"].score_worth(np.log(priors))
+        )
         log_ratios = calibrations["photo" if query.details else "signature"].log_ratios(
             matches.scores
         )

@@ -7,6 +7,7 @@ a brick wall, a fence) look alike all over town, so a look at them cannot tell t
 import colorsys
 import csv
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -34,11 +35,16 @@ _NAMES = (
     ),
 )
 _TRADES = ("BOOKS", "CAFE", "BAKERY", "TOYS", "MAPS", "HATS", "FRUIT", "INN", "SHOES", "MUSIC")
+# Corners, the radius halfway between them, and the turn in half steps.
+_WINDOW_SHAPES = (
+    *((3, 0.5, 0), (4, 0.71, 1), (12, 1.0, 0), (4, 0.71, 0)),
+    *((5, 0.4, 0), (4, 0.25, 1), (6, 0.87, 0)),
+)
 _CENTRE = (47.0, -30.0)  # Open ocean: no real town is meant.
 _SPACING_M = 150.0
 _HALF_WIDTH_M = 14.0
 _SIDE_HEIGHT_M = 14.0
-_EYE_HEIGHT_M = 1.7
+_EYE_HEIGHT_M = 5.0
 _SIDE_PX = (840, 420)
 _SKY = (190, 215, 240)
 _BAND = Panorama(top_deg=40.0, height_deg=80.0)
@@ -96,7 +102,7 @@ def _square(number: int) -> Square:
     row, column = divmod(number, 4)
     lat, lon = geo.moved(*_CENTRE, column * _SPACING_M, row * _SPACING_M).tolist()
     lap, name = divmod(number, len(_NAMES))
-    heading = float(np.random.default_rng(number).integers(360))
+    heading = 30.0 * int(np.random.default_rng(number).integers(12))
     return Square(number, f"{_NAMES[name]} Square{f' {lap + 1}' if lap else ''}", lat, lon, heading)
 
 
@@ -118,36 +124,48 @@ def _sides(square: Square) -> Pixels:
 
 
 def _draw_shops(draw: ImageDraw.ImageDraw, square: Square) -> None:
+    """Houses in a style of the square's own, under a banner with its name."""
     random = np.random.default_rng([1, square.number])
     width, height = _SIDE_PX
+    hue = square.number * 0.382
 
-    def colour(low: float, high: float) -> tuple[int, ...]:
-        rgb = colorsys.hsv_to_rgb(
-            random.random(), random.uniform(0.2, 0.8), random.uniform(low, high)
-        )
-        return tuple(int(255 * part) for part in rgb)
+    def colour(low: float, high: float, turn: float = 0) -> tuple[int, ...]:
+        shade = (hue + turn + random.normal(0, 0.04)) % 1, random.uniform(0.4, 0.9)
+        return tuple(int(255 * c) for c in colorsys.hsv_to_rgb(*shade, random.uniform(low, high)))
 
-    edges = np.linspace(0, width, 6) + np.pad(random.integers(-35, 35, 4), 1)
-    for left, right in zip(edges[:-1].tolist(), edges[1:].tolist(), strict=True):
-        top, middle = int(random.integers(70, 200)), (left + right) / 2
-        draw.rectangle((left, top, right, height), colour(0.6, 1), "black")
-        draw.polygon(
-            [(left, top), (middle, top - random.integers(65)), (right, top)], colour(0.2, 0.6)
-        )
-        panes, glass, rounding = (
-            int(random.integers(2, 5)),
-            colour(0.1, 0.4),
-            int(random.integers(12)),
-        )
-        for y in range(top + 15, height - 150, int(random.integers(45, 70))):
-            for x in np.linspace(left, right, panes + 2)[1:-1].tolist():
-                draw.rounded_rectangle((x - 12, y, x + 12, y + 32), rounding, glass, "white", 2)
-        draw.rectangle((left + 6, height - 115, right - 6, height - 78), colour(0.1, 0.45))
+    houses = 3 + square.number % 3
+    edges = np.linspace(0, width, houses + 1) + np.pad(random.integers(-35, 35, houses - 1), 1)
+    for left, right in pairwise(edges.tolist()):
+        top, middle = int(random.integers(70, 160)), (left + right) / 2
+        draw.rectangle((left, top, right, height), colour(0.7, 1), "black")
+        ridge = (middle, top - float(random.uniform(0, 65)))
+        draw.polygon([(left, top), ridge, (right, top)], colour(0.2, 0.6))
+        # Window shapes and their spacing differ from square to square, and sizes from house to house.
+        size, glass = random.uniform(11, 22), colour(0.1, 0.5, 0.5)
+        for y in np.arange(top + 30, height - 170, 2.6 * size).tolist():
+            for x in np.arange(left + 28, right - 20, (2.2 + square.number % 2) * size).tolist():
+                _draw_window(draw, square.number % 7, x, y, size, glass)
+        draw.rectangle((left + 6, height - 100, right - 6, height - 68), colour(0.1, 0.45))
         font = ImageFont.load_default(int(random.integers(22, 32)))
-        draw.text((middle, height - 96), str(random.choice(_TRADES)), "white", font, anchor="mm")
-        draw.rectangle(
-            (left + 10, height - 70, right - 10, height - 8), colour(0.2, 0.4), "white", 2
-        )
-        for x, y in random.uniform((left + 24, height - 56), (right - 24, height - 22), (7, 2)):
-            sides, turn = int(random.integers(3, 7)), int(random.integers(90))
-            draw.regular_polygon((x, y, random.uniform(6, 13)), sides, turn, colour(0.7, 1))
+        draw.text((middle, height - 84), str(random.choice(_TRADES)), "white", font, anchor="mm")
+        draw.rectangle((left + 10, height - 62, right - 10, height - 6), colour(0.2, 0.4), "white")
+        for x, y in random.uniform((left + 24, height - 50), (right - 24, height - 20), (9, 2)):
+            shape, goods = int(random.integers(7)), colour(0.7, 1, random.random())
+            _draw_window(draw, shape, x, y, random.uniform(6, 13), goods)
+    banner = square.name.upper()
+    dark = square.number % 4 < 2
+    draw.rectangle((0, height - 165, width, height - 105), "black" if dark else "white")
+    ink = colour(0.9, 1, 0.5) if dark else colour(0.3, 0.6, 0.5)
+    font = ImageFont.load_default(58)
+    draw.text((width / 2, height - 135), banner, ink, font, anchor="mm", stroke_width=1)
+
+
+def _draw_window(
+    draw: ImageDraw.ImageDraw, shape: int, x: float, y: float, size: float, fill: tuple[int, ...]
+) -> None:
+    """A triangle, square, circle, diamond, star, cross or hexagon."""
+    corners, inner, turn = _WINDOW_SHAPES[shape]
+    angles = np.pi * (np.arange(2 * corners) + turn) / corners
+    radii = size * np.tile([1, inner], corners)
+    outline = np.column_stack([x + radii * np.sin(angles), y - radii * np.cos(angles)])
+    draw.polygon(outline.ravel().tolist(), fill, "white", 2)

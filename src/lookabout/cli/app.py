@@ -1,6 +1,7 @@
 """The `lookabout` command."""
 
 import logging
+import os
 import sys
 
 import typer
@@ -25,7 +26,8 @@ app.command("eval")(measure.evaluate)
 
 def main() -> None:
     logging.getLogger("lookabout").addHandler(WarningHandler())
-    logging.getLogger("huggingface_hub").addFilter(lambda record: False)
+    # The hub reports each retry; the error that follows them says all that is needed.
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     try:
         app(prog_name="lookabout")
     except LookaboutError as error:

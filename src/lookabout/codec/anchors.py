@@ -136,7 +136,7 @@ class AnchorDecoder:
         return sorted(set(self._references.poses.category.tolist()) - {""})
 
     @cached_property
-    def _members(self) -> dict[str, Ints]:
+    def _members(self) -> Mapping[str, Ints]:
         signatures, poses = self._references.signatures, self._references.poses
         members = {_tag_channel(tag): np.flatnonzero(poses.category == tag) for tag in self._tags}
         for cue, data in self._division_files.items():
@@ -195,7 +195,7 @@ def unpack_anchors(payload: bytes) -> tuple[Ints, Floats]:
 
 def _compand(share: float, rank: int) -> float:
     """Absolute scores are often small, so their levels are finer near zero."""
-    return max(share, 0) ** (1 if rank else 0.5)  # type: ignore[no-any-return]
+    return float(max(share, 0) ** (1 if rank else 0.5))
 
 
 def _expand(level: int, bits: int, rank: int) -> float:

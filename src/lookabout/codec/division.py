@@ -19,6 +19,7 @@ Cue = Literal["gps", "visual", "both", "tag"]
 
 _SAMPLE_VIEWS = 20_000
 _ROUNDS = 12
+_MIXTURE = ("log_weights", "places_m", "variances_m2")
 _BLOCK_VIEWS = 8192
 _CENTRE_ENTRIES = 8000
 # Signatures have length 1, so a round Gaussian's log density is this times a cosine.
@@ -64,7 +65,7 @@ class Division:
     def posterior(self, signature: Signatures, context: Context) -> Floats:
         """(M,): the chance that the place being looked at lies in each channel."""
         if context.tag in self.tags:
-            return (np.array(self.tags) == context.tag).astype(np.float64)
+            return np.array([float(tag == context.tag) for tag in self.tags])
         if context.fix is None or self.cue in ("visual", "tag"):
             return np.asarray(softmax(self._visual(signature)[0]))
         offsets_m = geo.spread_m(context.fix) * _FIX_OFFSETS
@@ -72,7 +73,7 @@ class Division:
         density = self._spatial(geo.to_cartesian_m(points))
         if self.cue == "both":
             density += self._visual(signature)
-        return np.bincount(density.argmax(axis=1), _FIX_WEIGHTS, len(self))
+        return np.bincount(density.argmax(axis=1), _FIX_WEIGHTS, len(self)).astype(np.float64)
 
     def _visual(self, signatures: Signatures) -> Floats:
         return _VISUAL_PRECISION * similarities(self.centres, signatures).T
@@ -83,15 +84,16 @@ class Division:
         return np.asarray(density + self.log_weights)
 
     def to_bytes(self) -> bytes:
-        arrays = {name: getattr(self, name) for name in ("log_weights", "places_m", "variances_m2")}
+        arrays = {name: getattr(self, name) for name in _MIXTURE}
         header = {"cue": self.cue, "tags": self.tags}
         return pack_file(header, arrays | pack_rows(self.centres, _CENTRE_ENTRIES))
 
     @staticmethod
     def from_bytes(data: bytes) -> "Division":
         header, arrays = unpack_file(data)
-        mixture = (arrays[name] for name in ("log_weights", "places_m", "variances_m2"))
-        return Division(header["cue"], *mixture, unpack_rows(arrays), tuple(header["tags"]))
+        mixture = {name: arrays[name] for name in _MIXTURE}
+        centres, tags = unpack_rows(arrays), tuple(header["tags"])
+        return Division(header["cue"], centres=centres, tags=tags, **mixture)
 
 
 def divide(signatures: Signatures, poses: Poses, cue: Cue, channels: int) -> Division:

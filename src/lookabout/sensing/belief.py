@@ -19,7 +19,7 @@ HEADING_STEP_DEG = 15
 HEADINGS_DEG = np.arange(0.0, 360, HEADING_STEP_DEG)
 
 _PLACES_PER_LOOK = 100
-_VIEW_SPREAD_DEG = 20.0
+_VIEW_SPREAD_DEG = 30.0
 _COMPASS_SPREAD_DEG = 25.0
 _WRONG_COMPASS = 0.02
 _NEIGHBOUR_SPREAD_M = 20.0
@@ -31,7 +31,7 @@ _ELSEWHERE = 3.0
 _WRONG_FIX = 0.01
 _POSITION_DOUBT_M = 5.0
 _SHARED_VIEW_DEG = 55.0
-# After a turn of unknown size the visitor may have walked on, so older looks count this much at most.
+# After an unknown turn the visitor may have walked on, so older looks count this much at most.
 _MOST_OLD_EVIDENCE = 30.0
 _LARGEST_LOG_RATIO = 60.0
 
@@ -69,11 +69,9 @@ def view_priors(poses: Poses, context: Context) -> Floats:
 
 def infer(poses: Poses, priors: Floats, looks: Sequence[Look], rejected: Ints) -> Belief:
     """The belief after `looks`, given that the views in `rejected` are not where the visitor is."""
-    allowed = ~geo.same_place(poses[rejected], poses).any(axis=0) if len(rejected) else None
     looks = [_strongest(look, priors) for look in looks]
     rows = _best_views(poses, priors, looks)
-    if allowed is not None:
-        rows = rows[allowed[rows]]
+    rows = rows[~geo.same_place(poses[rows], poses[rejected]).any(axis=1)]
     if not len(rows):
         return Belief(rows, np.zeros((0, len(HEADINGS_DEG))), 0.0)
     places = poses[rows]
@@ -119,7 +117,7 @@ def _distances_m(first: Poses, second: Poses) -> Floats:
 def _or_identity(by_distance: Floats, first: Poses, second: Poses) -> Floats:
     labelled = (first.label[:, None] >= 0) & (second.label >= 0)
     same = np.where(labelled, first.label[:, None] == second.label, np.nan_to_num(by_distance))
-    return np.maximum(same, first.photo[:, None] == second.photo)
+    return np.asarray(np.maximum(same, first.photo[:, None] == second.photo))
 
 
 def _bell(centre_deg: Floats, spread_deg: float) -> Floats:

@@ -2,8 +2,8 @@
 
 Neighbouring references share a camera and a day, so their matches are far easier than a visitor's.
 Wrong matches are the same for both. So only those are measured: a reference looks for itself with
-its surroundings hidden. Its best wrong score has an exponential tail, and against right scores
-that are spread widely, the likelihood ratio grows at that tail's rate.
+its surroundings hidden. The logarithm of its best wrong score has an exponential tail, and against
+right scores that are spread widely, the likelihood ratio grows at that tail's rate.
 """
 
 from dataclasses import dataclass
@@ -14,27 +14,42 @@ from lookabout.types import Floats
 
 # An engine's usual figures count as this many trials, and decide when references are few.
 _USUAL_TRIALS = 10
+# Twins and long views down one street are real matches, not chance, and the belief shares its
+# mass between them. They would stretch the tail, so a fit may exceed the usual by only this much.
+_LARGEST_EXCESS = 1.25
+_LOWEST_SHARE = 0.01
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """The best wrong score is typically `typical`, and `scale` higher is e times rarer."""
+    """Among `photos`, the best wrong score is typically `typical`.
+
+    One that is exp(`scale`) times higher is e times rarer.
+    """
 
     typical: float
     scale: float
-    photos: int  # among which that was measured
+    photos: int
 
     def log_ratios(self, scores: Floats) -> Floats:
-        return np.asarray((scores - self.typical) / self.scale + np.log(self.photos))
+        shares = np.maximum(scores / self.typical, _LOWEST_SHARE)
+        return np.asarray(np.log(shares) / self.scale + np.log(self.photos))
+
+    def score_worth(self, log_ratios: Floats) -> Floats:
+        """The change in a typical score that is worth these log ratios."""
+        return np.asarray(log_ratios * self.scale * self.typical)
 
 
 def calibrate(best_wrong_scores: Floats, photos: int, usual: Calibration) -> Calibration:
-    """Fit a Gumbel distribution by its quantiles, which a few duplicate photos cannot move."""
-    trials = len(best_wrong_scores)
-    typical, scale = usual.typical + usual.scale * np.log(photos / usual.photos), usual.scale
-    if trials:
+    """Fit a Gumbel distribution to the logarithms, by quantiles, which outliers cannot move."""
+    typical, scale = usual.typical, usual.scale
+    if trials := len(best_wrong_scores):
         trust = trials / (trials + _USUAL_TRIALS)
-        median, upper = np.quantile(best_wrong_scores, [0.5, 0.9])
-        typical += trust * (median - typical)
-        scale += trust * ((upper - median) / np.log(np.log(0.5) / np.log(0.9)) - scale)
-    return Calibration(float(typical), float(max(scale, usual.scale / 4)), photos)
+        scores = np.maximum(best_wrong_scores, _LOWEST_SHARE * typical)
+        median, upper = np.quantile(scores, [0.5, 0.9])
+        measured_scale = np.log(upper / median) / np.log(np.log(0.5) / np.log(0.9))
+        typical += trust * (min(median, _LARGEST_EXCESS * typical) - typical)
+        scale += trust * (
+            np.clip(measured_scale, scale / _LARGEST_EXCESS, scale * _LARGEST_EXCESS) - scale
+        )
+    return Calibration(float(typical), float(scale), photos)

@@ -38,8 +38,8 @@ class _TokenSpace:
 def fit_aggregator(features: Sequence[Arrays], poses: Poses, progress: Progress) -> bytes:
     """The graph from `tokens` and `centres` to a `signature` (1, 512) and `codes` (K, 48)."""
     random = np.random.default_rng(0)
-    sample = np.sort(random.permutation(len(features))[:_TOKEN_SAMPLE_VIEWS])
-    space = _fit_token_space([features[row] for row in sample], random)
+    few = np.sort(random.permutation(len(features))[:_TOKEN_SAMPLE_VIEWS])
+    space = _fit_token_space([features[row] for row in few], random)
 
     pairs = geo.overlapping_pairs(poses, within_deg=40)
     sample = _sample_keeping_pairs(len(features), pairs, random)
@@ -125,8 +125,8 @@ def _fit_projection(
     if spare:
         basis = loadings.T @ vlads
         rest = random.normal(0, spare**-0.5, (spare, vlads.shape[1])).astype(np.float32)
-        # Scaled as `damping` scales a direction of mean variance.
-        weight = np.concatenate([weight, (rest - rest @ basis.T @ basis) / np.sqrt(3)])
+        # Kept small, since a random projection adds noise to every score.
+        weight = np.concatenate([weight, (rest - rest @ basis.T @ basis) / 3])
     return weight.astype(np.float32), (-weight @ mean).astype(np.float32)
 
 

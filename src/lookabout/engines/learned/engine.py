@@ -41,7 +41,7 @@ class LearnedTrainer:
 
 class LearnedEngine(LearnedTrainer):
     shortlist_size = 40
-    usual_wrong = MappingProxyType({"photo": (0.6, 0.1, 300), "signature": (0.3, 0.05, 300)})
+    usual_wrong = MappingProxyType({"photo": (0.24, 0.15, 300), "signature": (0.19, 0.15, 300)})
 
     def __init__(self, files: Files, threads: int) -> None:
         super().__init__(files["extract.onnx"], threads)

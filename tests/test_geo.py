@@ -1,0 +1,39 @@
+import numpy as np
+import pytest
+
+from lookabout import geo
+from lookabout.types import Poses
+
+
+def test_a_degree_of_latitude_is_111_km():
+    assert geo.distance_m((10, 20), (11, 20)) == pytest.approx(111_195, abs=1)
+
+
+def test_moving_crosses_the_date_line():
+    lat, lon = geo.moved(-16.8, 179.9999, 300, 400)
+    assert lon < -179
+    assert geo.distance_m((lat, lon), (-16.8, 179.9999)) == pytest.approx(500, abs=0.1)
+
+
+def test_labels_overrule_distance():
+    poses = Poses.of(
+        [
+            (0, None, 51.5, 0.1, None, "a", None),
+            (1, None, 51.5, 0.1, None, "b", None),
+            (2, None, 52.0, 0.1, None, "a", None),
+            (3, None, 51.5001, 0.1, None, None, None),
+        ]
+    )
+    assert geo.same_place(poses[np.array([0])], poses).tolist() == [[True, False, True, True]]
+
+
+def test_overlapping_pairs_stand_close_and_look_the_same_way():
+    poses = Poses.of(
+        [
+            (0, None, 51.5, 0.1, 355, None, None),
+            (1, None, 51.5001, 0.1, 10, None, None),
+            (2, None, 51.5001, 0.1, 180, None, None),
+            (3, None, 51.501, 0.1, 0, None, None),
+        ]
+    )
+    assert sorted(geo.overlapping_pairs(poses, within_deg=40).tolist()) == [[0, 1], [1, 0]]

@@ -1,0 +1,52 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lookabout import geo
+from lookabout.codec.packet import Packet, pack, payload_bytes, unpack
+from lookabout.errors import PacketError
+from lookabout.types import Context, Fix
+
+MODEL = "0123456789abcdef"
+angles = st.none() | st.floats(-720, 720)
+fixes = st.none() | st.builds(Fix, st.floats(-90, 90), st.floats(-180, 180), st.floats(4, 1e5))
+contexts = st.builds(Context, fixes, angles, angles)
+packets = st.builds(Packet, st.binary(max_size=64), contexts)
+
+
+@given(packets)
+def test_a_packet_survives_the_trip(packet):
+    back = unpack(pack(packet, MODEL), MODEL)
+    sent, got = packet.context, back.context
+    assert back.payload == packet.payload
+    assert (sent.fix is None) == (got.fix is None)
+    if sent.fix:
+        assert geo.distance_m((sent.fix.lat, sent.fix.lon), (got.fix.lat, got.fix.lon)) < 7
+        assert got.fix.accuracy_m == pytest.approx(sent.fix.accuracy_m, rel=0.2)
+    for before, after in ((sent.heading, got.heading), (sent.turned_deg, got.turned_deg)):
+        assert after is None if before is None else abs(geo.signed_deg(after - before)) < 0.71
+
+
+@given(st.integers(32, 2048), contexts)
+def test_a_packet_is_at_most_ten_bytes_longer_than_its_bits(bits, context):
+    full = Packet(bytes(payload_bytes(bits, context)), context)
+    assert len(pack(full, MODEL)) <= bits / 8 + 10
+
+
+@given(packets)
+def test_every_truncation_and_every_flipped_bit_is_refused(packet):
+    data = pack(packet, MODEL)
+    for length in range(len(data)):
+        with pytest.raises(PacketError, match=r"truncated|garbled"):
+            unpack(data[:length], MODEL)
+    for bit in range(8 * len(data)):
+        with pytest.raises(PacketError, match="garbled"):
+            unpack((int.from_bytes(data) ^ 1 << bit).to_bytes(len(data)), MODEL)
+
+
+def test_a_packet_for_another_model_is_refused():
+    data = pack(Packet(b"abcd", Context()), MODEL)
+    with pytest.raises(PacketError, match=r"stale.*fedcba9876543210"):
+        unpack(data, "fedcba9876543210")
+    with pytest.raises(PacketError):
+        unpack(data, "01ffffffffffffff")

@@ -59,9 +59,9 @@ def test_removal_erases_a_photo_and_never_reuses_its_id(town, shops, shop_index)
     last_id, last = max(before.items())
     answer = shop_index.session().look(last.path)
     jpeg = shop_index.thumbnail(answer.candidates[0].view_id)
-    assert jpeg[-200:-100] in (shop_index.folder / "index.sqlite").read_bytes()
+    assert jpeg[1000:1040] in (shop_index.folder / "index.sqlite").read_bytes()
     assert shop_index.remove([last.path]) == 1
-    assert jpeg[-200:-100] not in (shop_index.folder / "index.sqlite").read_bytes()
+    assert jpeg[1000:1040] not in (shop_index.folder / "index.sqlite").read_bytes()
     assert last.path not in [c.path for c in shop_index.session().look(last.path).candidates]
     shop_index.add(last.path)
     assert set(shop_index.photos()) == set(before) - {last_id} | {last_id + 1}

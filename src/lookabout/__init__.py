@@ -7,6 +7,7 @@ from lookabout.errors import LookaboutError
 
 if TYPE_CHECKING:
     from lookabout.client import Client
+    from lookabout.engines.words.options import WordsOptions
     from lookabout.index import Index, build, open  # noqa: A004
     from lookabout.session import Session
     from lookabout.sources import scan
@@ -20,6 +21,7 @@ __all__ = [
     "Index",
     "LookaboutError",
     "Session",
+    "WordsOptions",
     "build",
     "open",
     "scan",
@@ -31,6 +33,7 @@ _MODULE_OF = {
     **dict.fromkeys(("Index", "build", "open"), "index"),
     "Client": "client",
     "Session": "session",
+    "WordsOptions": "engines.words.options",
     "scan": "sources",
 }
 

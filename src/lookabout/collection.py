@@ -1,25 +1,28 @@
 """One revision of an index, loaded for searching."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from lookabout import geo, model, signatures
+from lookabout import geo, images, model, signatures
 from lookabout.client import Client
 from lookabout.codec.protocol import Decoder
 from lookabout.engines.protocol import Engine, Searcher, Verification
-from lookabout.errors import StoreError
+from lookabout.errors import LookaboutError, StoreError
+from lookabout.guide import Guide
 from lookabout.model import ModelCard
+from lookabout.names import from_folder, in_folder
 from lookabout.parallel import cores
+from lookabout.sensing.belief import Look, view_priors
 from lookabout.sensing.calibration import Calibration, calibrate
 from lookabout.sensing.saliency import MEASURES
 from lookabout.store.tables import Tables
-from lookabout.types import Description, Floats, Ints, Outline, References
+from lookabout.types import Context, Description, Floats, Ints, Outline, Pixels, References
 
 _SEARCHED_VIEWS = 300
-_CALIBRATION_TRIALS = 200
+_CALIBRATION_TRIALS = 120
 # Nearer references than this may really show what a held-out one shows.
 _HIDDEN_RADIUS_M = 100.0
 
@@ -51,15 +54,15 @@ class Collection:
             self._files = tables.model_files()
             if model.fingerprint(self._files) != self.card.fingerprint:
                 raise StoreError("the index's model is damaged; restore it or build it again")
-            engine_files = model.from_folder("engine", self._files)
+            engine_files = from_folder("engine", self._files)
             self.engine = model.load_engine(self.card.engine, engine_files, cores())
         self.references = read_references(tables, self.card.signature_width, self.card.sparse)
         self._searcher: Searcher | None = None
-        self._saliency: Floats | None = None
+        self._guide: Guide | None = None
 
     @cached_property
     def decoder(self) -> Decoder:
-        files = model.from_folder("codec", self._files)
+        files = from_folder("codec", self._files)
         return model.CODECS[self.card.codec].decoder(files, self.references)
 
     @cached_property
@@ -68,7 +71,7 @@ class Collection:
         return Client(self.downlink_file)
 
     def downlink_names(self) -> list[str]:
-        engine_names = model.in_folder("engine", self.engine.files())
+        engine_names = in_folder("engine", self.engine.files())
         return ["model.json", *engine_names, *(f"codec/{name}" for name in self.decoder.names())]
 
     def downlink_file(self, name: str) -> bytes:
@@ -79,10 +82,30 @@ class Collection:
             return self.decoder.file(name.removeprefix("codec/"))
         return self._files[name]
 
-    def saliency(self, tables: Tables) -> Floats:
-        if self._saliency is None:
-            self._saliency = tables.saliency(len(MEASURES))
-        return self._saliency
+    def guide(self, tables: Tables) -> Guide:
+        if self._guide is None:
+            self._guide = Guide(self.references, self.engine, tables.saliency(MEASURES))
+        return self._guide
+
+    def calibration(self, tables: Tables, kind: str) -> Calibration:
+        return Calibration(**tables.setting("calibration")[kind])
+
+    def describe(self, pixels: Pixels) -> Description:
+        description = self.engine.describe(self.engine.extract(pixels))
+        return replace(description, miniature=images.miniature(pixels))
+
+    def look(self, tables: Tables, query: Description, context: Context) -> tuple[Look, Matches]:
+        """One query's evidence."""
+        if query.signature.shape[1] != self.card.signature_width:
+            raise LookaboutError("that description is from another model; describe the photo again")
+        log_priors = np.log(view_priors(self.references.poses, context))
+        matches = self.match(
+            tables, query, self.calibration(tables, "signature").score_worth(log_priors)
+        )
+        calibration = self.calibration(tables, "photo" if query.details else "signature")
+        return Look(
+            matches.rows, matches.scores, calibration.log_ratios(matches.scores), context
+        ), matches
 
     def match(self, tables: Tables, query: Description, head_start: Floats) -> Matches:
         """Search, then verify the most promising views if the query has details.
@@ -104,7 +127,7 @@ class Collection:
         scores[: len(shortlist)] += verified.bonus
         return Matches(rows, scores, verified)
 
-    def calibrations(self, tables: Tables) -> dict[str, Calibration]:
+    def calibrate(self, tables: Tables) -> dict[str, Calibration]:
         """For whole photos and for signatures alone: see `sensing.calibration`."""
         poses = self.references.poses
         trials = np.random.default_rng(0).permutation(len(poses))[:_CALIBRATION_TRIALS]

@@ -11,6 +11,8 @@ SAME_PLACE_M = 25.0
 # The 95% radius of a round Gaussian, in standard deviations of one axis.
 SIGMAS_IN_ACCURACY = 2.4477
 
+_MOST_PAIRS_EACH = 24
+
 
 def to_cartesian_m(lat_lon: ArrayLike) -> Floats:
     """(..., 2) degrees as (..., 3) metres from the Earth's centre: no seam, no special pole."""
@@ -25,7 +27,16 @@ def distance_m(first: ArrayLike, second: ArrayLike) -> Floats:
     return np.asarray(2 * EARTH_RADIUS_M * np.arcsin(np.minimum(chord / (2 * EARTH_RADIUS_M), 1)))
 
 
-def moved(lat: float, lon: float, east_m: ArrayLike, north_m: ArrayLike) -> Floats:
+def distance_table_m(first: Poses, second: Poses) -> Floats:
+    """(len(first), len(second)) straight-line distances, which are quicker than great circles."""
+    from scipy.spatial.distance import cdist
+
+    return np.asarray(cdist(to_cartesian_m(first.lat_lon), to_cartesian_m(second.lat_lon)))
+
+
+def moved(
+    lat: float | Floats, lon: float | Floats, east_m: ArrayLike, north_m: ArrayLike
+) -> Floats:
     """The positions, (..., 2), a short way from (lat, lon)."""
     north_deg = np.degrees(np.divide(north_m, EARTH_RADIUS_M))
     east_deg = np.degrees(np.divide(east_m, EARTH_RADIUS_M * np.cos(np.radians(lat))))
@@ -53,32 +64,37 @@ def same_place(first: Poses, second: Poses, radius_m: float = SAME_PLACE_M) -> M
     Labels that differ overrule distance, so two paintings in one room stay apart.
     """
     labelled = (first.label[:, None] >= 0) & (second.label >= 0)
-    near = distance_m(first.lat_lon[:, None], second.lat_lon) <= radius_m
+    near = distance_table_m(first, second) <= radius_m
     alike = np.where(labelled, first.label[:, None] == second.label, near)
     return np.asarray(alike | (first.photo[:, None] == second.photo))
 
 
-def overlapping_pairs(poses: Poses, within_deg: float, most_each: int = 24) -> Ints:
-    """(P, 2) rows of views, from different photos, that should show the same thing.
+def neighbours(poses: Poses, radius_m: float, most: int, within_deg: float | None = None) -> Ints:
+    """(N, most + 1) rows that share each row's label or stand within `radius_m`, nearest first.
 
-    They share a label, or stand close together and look the same way. The cap keeps a crowd of
-    photos at one spot from costing quadratic time.
+    With `within_deg`, those that look the same way come first. Spare slots hold the row itself.
+    The cap keeps a crowd of photos at one spot from costing quadratic time.
     """
     from scipy.spatial import KDTree
 
-    # One space for both rules: labels lie far apart on an axis of their own.
+    # One space for all rules: labels lie far apart on an axis of their own.
     labelled = poses.label >= 0
-    points = np.nan_to_num(to_cartesian_m(poses.lat_lon))
-    chord = SAME_PLACE_M / (2 * np.sin(np.radians(within_deg / 2)))
-    heading = np.radians(poses.heading)
-    facing = np.nan_to_num(chord * np.stack([np.sin(heading), np.cos(heading)], axis=1))
-    points = np.column_stack([points * ~labelled[:, None], facing, poses.label * 1e3])
-    _, found = KDTree(points).query(points, most_each + 1, distance_upper_bound=1.5 * SAME_PLACE_M)
-    first, slot = np.nonzero(found < len(poses))
-    second = found[first, slot]
+    points = np.nan_to_num(to_cartesian_m(poses.lat_lon)) * ~labelled[:, None]
+    arm_m = radius_m / (2 * np.sin(np.radians(within_deg / 2))) if within_deg else 0
+    facing = np.nan_to_num(arm_m * np.exp(1j * np.radians(poses.heading)))
+    points = np.column_stack([points, facing.real, facing.imag, poses.label * 10 * radius_m])
+    _, found = KDTree(points).query(points, most + 1, distance_upper_bound=1.5 * radius_m)
+    own = np.arange(len(poses))[:, None]
+    found = np.where(found < len(poses), found, own)
+    near = distance_m(poses.lat_lon[own], poses.lat_lon[found]) <= radius_m
+    return np.where(near | labelled[own], found, own)
+
+
+def overlapping_pairs(poses: Poses, within_deg: float) -> Ints:
+    """(P, 2) rows of views, from different photos, that should show the same thing."""
+    found = neighbours(poses, SAME_PLACE_M, _MOST_PAIRS_EACH, within_deg)
+    first, second = np.repeat(np.arange(len(poses)), found.shape[1]), found.ravel()
     turn_deg = np.abs(signed_deg(poses.heading[first] - poses.heading[second]))
-    near = distance_m(poses.lat_lon[first], poses.lat_lon[second]) <= SAME_PLACE_M
     unaligned_views = np.isnan(turn_deg) & ~np.isnan(poses.yaw[first] + poses.yaw[second])
-    keep = (poses.photo[first] != poses.photo[second]) & (near | labelled[first])
-    keep &= ~(turn_deg > within_deg) & ~unaligned_views
+    keep = (poses.photo[first] != poses.photo[second]) & ~(turn_deg > within_deg) & ~unaligned_views
     return np.column_stack([first[keep], second[keep]])

@@ -19,6 +19,7 @@ PhotoLike = str | os.PathLike[str] | bytes | Image.Image
 MAX_PIXELS = 300_000_000
 # No engine looks at more than this many pixels along a photo's longer side.
 WORKING_SIDE_PX = 512
+MINIATURE_SIDE_PX = 64
 VIEW_FOV_DEG = 60.0
 VIEW_STEP_DEG = 30.0
 
@@ -81,6 +82,12 @@ def resize_to_area(pixels: Pixels, area_px: int, step_px: int) -> Pixels:
     aspect = min(max(pixels.shape[1] / pixels.shape[0], 1 / _WIDEST_ASPECT), _WIDEST_ASPECT)
     width, height = (round((area_px * a) ** 0.5 / step_px) * step_px for a in (aspect, 1 / aspect))
     return np.asarray(Image.fromarray(pixels).resize((width, height), Image.Resampling.BICUBIC))
+
+
+def miniature(pixels: Pixels) -> Pixels:
+    """Grey and square, (64, 64)."""
+    grey = Image.fromarray(pixels).convert("L")
+    return np.asarray(grey.resize((MINIATURE_SIDE_PX,) * 2, Image.Resampling.BOX))
 
 
 def thumbnail(pixels: Pixels, side_px: int) -> bytes:

@@ -9,13 +9,15 @@ from pathlib import Path
 
 from lookabout import inputs, writer
 from lookabout.collection import Collection
+from lookabout.engines.words.options import WordsOptions
 from lookabout.errors import LookaboutError
 from lookabout.images import PhotoLike
 from lookabout.intake import Report
-from lookabout.model import ModelCard
+from lookabout.model import ModelCard, Recipe
 from lookabout.session import Session
 from lookabout.store import database
 from lookabout.store.tables import Tables, reading
+from lookabout.survey import Place, survey
 from lookabout.types import Description, Photo, Progress, no_progress
 
 PathLike = str | os.PathLike[str]
@@ -55,6 +57,7 @@ class Index:
         bits: int | None = None,
         *,
         context: str | None = None,
+        advisor: str = "expected",
         candidates: int = 20,
     ) -> Session:
         """Begin one visitor's search.
@@ -66,7 +69,7 @@ class Index:
         if not isinstance(candidates, int) or candidates < 1:
             raise LookaboutError(f"candidates must be 1 or more, not {candidates!r}")
         size = None if bits is None else inputs.checked_bits(bits)
-        return Session(self.reading, known, size, candidates)
+        return Session(self.reading, known, size, advisor, candidates)
 
     def add(self, source: PathLike, *, progress: Progress = no_progress) -> Report:
         """Add a folder, a table or one photo. A file that has changed replaces its old self."""
@@ -82,10 +85,11 @@ class Index:
         *,
         engine: str | None = None,
         codec: str | None = None,
+        words: WordsOptions | None = None,
         progress: Progress = no_progress,
     ) -> None:
         """Fit a new model to the present photos. Ids stay; phones download the encoder anew."""
-        writer.refit(self.folder, engine, codec, progress)
+        writer.refit(self.folder, Recipe(engine, codec, words), progress)
 
     def info(self) -> Info:
         with reading(self.folder) as tables:
@@ -122,8 +126,12 @@ class Index:
         """The slow part of a look, for showing one photo to several sessions."""
         pixels = inputs.query_pixels(photo)
         with self.reading() as (collection, _):
-            engine = collection.engine
-        return engine.describe(engine.extract(pixels))
+            return collection.describe(pixels)
+
+    def survey(self) -> list[Place]:
+        """How well each photo's place can be found, by direction."""
+        with self.reading() as (collection, tables):
+            return survey(collection, tables)
 
     def export(self, folder: PathLike) -> None:
         """Write the downlink: the encoder and channel files, all that a `Client` needs."""
@@ -149,11 +157,13 @@ def build(
     engine: str = "auto",
     *,
     codec: str = "anchors",
+    words: WordsOptions | None = None,
     overwrite: bool = False,
     progress: Progress = no_progress,
 ) -> Index:
     """Index a folder, a table or one photo. The result's `report` says what was skipped."""
-    return Index(index, writer.build(Path(source), Path(index), engine, codec, overwrite, progress))
+    recipe = Recipe(engine, codec, words)
+    return Index(index, writer.build(Path(source), Path(index), recipe, overwrite, progress))
 
 
 def open(index: PathLike) -> Index:  # noqa: A001

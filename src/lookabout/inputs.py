@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Sequence
 from numbers import Integral
 from typing import Any
 
@@ -49,6 +50,12 @@ def checked_bits(bits: Any) -> int:
             f"bits must be a whole number from {MIN_BITS} to {MAX_BITS}, not {bits!r}"
         )
     return int(bits)
+
+
+def checked_choice(kind: str, name: str, choices: Sequence[str]) -> str:
+    if name not in choices:
+        raise LookaboutError(f"there is no {kind} {name!r}; choose from {', '.join(choices)}")
+    return name
 
 
 def query_pixels(photo: images.PhotoLike) -> Pixels:

@@ -1,18 +1,51 @@
 """The frozen model: an engine and a codec fitted together, and named by one fingerprint."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import get_args
 
 from lookabout.codec.anchors import AnchorCodec
+from lookabout.codec.division import Cue
+from lookabout.codec.mcvd import McvdCodec
 from lookabout.codec.protocol import Codec
+from lookabout.engines.both import BothEngine, BothTrainer
 from lookabout.engines.learned.engine import LearnedEngine, LearnedTrainer
 from lookabout.engines.protocol import Engine, Files, Trainer
+from lookabout.engines.words.engine import WordsEngine, WordsTrainer, stored_options
+from lookabout.engines.words.options import WordsOptions
 from lookabout.errors import LookaboutError
+from lookabout.inputs import checked_choice
+from lookabout.names import from_folder
 from lookabout.types import Photo
 
-ENGINES = ("learned",)
-CODECS: Mapping[str, Codec] = {"anchors": AnchorCodec()}
+ENGINES = ("learned", "words", "both")
+CODECS: Mapping[str, Codec] = {
+    "anchors": AnchorCodec(),
+    "mcvd": McvdCodec(),
+    **{f"mcvd-{cue}": McvdCodec(cue) for cue in get_args(Cue)},
+}
+
+# The share of the photos that must be of one kind for one engine to be enough.
+_NEARLY_ALL = 0.8
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What an operator asks for. In a refit, None keeps what the index has."""
+
+    engine: str | None
+    codec: str | None
+    words: WordsOptions | None
+
+    def __post_init__(self) -> None:
+        if self.engine is not None:
+            checked_choice("engine", self.engine, ("auto", *ENGINES))
+        if self.codec is not None:
+            checked_choice("codec", self.codec, tuple(CODECS))
+        if not isinstance(self.words, WordsOptions | None):
+            raise LookaboutError(f"words must be a lookabout.WordsOptions, not {self.words!r}")
 
 
 @dataclass(frozen=True)
@@ -25,36 +58,41 @@ class ModelCard:
     codec: str
     signature_width: int
     sparse: bool
-    fitted_views: int
     last_fitted_view_id: int
 
 
 def choose_engine(requested: str, photos: Sequence[Photo]) -> tuple[str, str]:
-    """The engine to use, and why."""
-    return "learned", "it is the only engine" if requested == "auto" else "it was asked for"
+    """The engine to use, and why. docs/engines.md has the figures behind the rule."""
+    if requested != "auto":
+        return requested, "it was asked for"
+    photos_with = Counter(photo.label for photo in photos)
+    scenes = sum(bool(p.panorama) or p.label is None for p in photos)
+    items = sum(p.lat is None and not p.panorama and photos_with[p.label] == 1 for p in photos)
+    if scenes >= _NEARLY_ALL * len(photos):
+        return "learned", "the photos are panoramas or have only a position, as streets do"
+    if items >= _NEARLY_ALL * len(photos):
+        return "words", "each label has one photo and no position, as in a catalogue"
+    return "both", "the labelled photos may show flat things or 3D ones"
 
 
-def new_trainer(engine: str, old_files: Files | None = None) -> Trainer:
-    """A refit passes the old model's files, so that it needs no download."""
+def new_trainer(engine: str, words: WordsOptions | None, old_files: Files | None = None) -> Trainer:
+    """A refit passes the old engine's files, so that it keeps its options and needs no download."""
+    if engine == "both":
+        old = {part: from_folder(part, old_files or {}) for part in ("learned", "words")}
+        learned = new_trainer("learned", None, old["learned"])
+        return BothTrainer(learned, new_trainer("words", words, old["words"]))
+    if engine == "words":
+        return WordsTrainer(words or (stored_options(old_files) if old_files else WordsOptions()))
+    if words:
+        raise LookaboutError("the learned engine takes no words options; ask for the words engine")
     return LearnedTrainer(old_files["extract.onnx"] if old_files else None)
 
 
 def load_engine(engine: str, files: Files, threads: int) -> Engine:
-    return LearnedEngine(files, threads)
-
-
-def check_choice(kind: str, name: str, choices: tuple[str, ...]) -> None:
-    if name not in choices:
-        raise LookaboutError(f"there is no {kind} {name!r}; choose from {', '.join(choices)}")
-
-
-def in_folder(folder: str, files: Files) -> Files:
-    return {f"{folder}/{name}": data for name, data in files.items()}
-
-
-def from_folder(folder: str, files: Files) -> Files:
-    prefix = f"{folder}/"
-    return {name.removeprefix(prefix): files[name] for name in files if name.startswith(prefix)}
+    if engine == "both":
+        parts = ("learned", "words")
+        return BothEngine(*(load_engine(part, from_folder(part, files), threads) for part in parts))
+    return WordsEngine(files, threads) if engine == "words" else LearnedEngine(files, threads)
 
 
 def fingerprint(files: Files) -> str:

@@ -10,28 +10,31 @@ from lookabout import inputs
 from lookabout.codec import packet
 from lookabout.collection import Collection
 from lookabout.errors import LookaboutError
+from lookabout.guide import ADVISORS, Situation
 from lookabout.images import PhotoLike
 from lookabout.sensing import belief
-from lookabout.sensing.advice import advise
-from lookabout.sensing.calibration import Calibration
+from lookabout.sensing.belief import Look
 from lookabout.store.tables import Tables
-from lookabout.types import Advice, Answer, Candidate, Context, Description, Floats, Ints
-
-FOUND_CONFIDENCE = 0.8
+from lookabout.types import Advice, Answer, Candidate, Context, Description, Pixels
 
 Reading = Callable[[], AbstractContextManager[tuple[Collection, Tables]]]
 
 
 class Session:
-    """Made by `Index.session`. Looks are kept by view id, so the index may change in between."""
+    """Made by `Index.session`. `copy.copy` gives one that goes on independently."""
 
-    def __init__(self, reading: Reading, context: Context, bits: int | None, limit: int) -> None:
+    def __init__(
+        self, reading: Reading, context: Context, bits: int | None, advisor: str, limit: int
+    ) -> None:
         self._reading = reading
         self._context = context
         self._bits = bits
+        self._advisor = inputs.checked_choice("advisor", advisor, ADVISORS)
         self._limit = limit
-        self._looks: tuple[tuple[Ints, Floats, Context], ...] = ()
+        # These hold view ids in place of rows, so the index may change between looks.
+        self._looks: tuple[Look, ...] = ()
         self._rejected_ids: tuple[int, ...] = ()
+        self._miniature: Pixels | None = None
         self._answer: Answer | None = None
 
     def look(
@@ -47,14 +50,9 @@ class Session:
         """
         angles = inputs.checked_context(heading=heading, turned_deg=turned_deg)
         context = replace(self._context, heading=angles.heading, turned_deg=angles.turned_deg)
-        pixels = photo if isinstance(photo, Description) else inputs.query_pixels(photo)
+        seen = photo if isinstance(photo, Description) else inputs.query_pixels(photo)
         with self._reading() as (collection, tables):
-            engine = collection.engine
-            query = (
-                pixels
-                if isinstance(pixels, Description)
-                else engine.describe(engine.extract(pixels))
-            )
+            query = seen if isinstance(seen, Description) else collection.describe(seen)
             if self._bits is None:
                 return self._search(collection, tables, query, context, None)
             data = collection.client.encode_signature(query.signature, self._bits, context)
@@ -62,8 +60,10 @@ class Session:
 
     def receive(self, data: bytes) -> Answer:
         """Add a look from a packet that a `Client` made."""
+        if not isinstance(data, bytes | bytearray):
+            raise LookaboutError(f"a packet is bytes, not {type(data).__name__}")
         with self._reading() as (collection, tables):
-            return self._receive(collection, tables, data)
+            return self._receive(collection, tables, bytes(data))
 
     def reject(self) -> Advice:
         """Rule out the last answer's first candidate and its surroundings, and advise a turn."""
@@ -72,15 +72,24 @@ class Session:
         self._answer = None
         return self.advice()
 
-    def advice(self) -> Advice:
+    def advice(self, advisor: str | None = None) -> Advice:
         """Which way to turn for the next look, ruling nothing out."""
+        advisor = inputs.checked_choice("advisor", advisor or self._advisor, ADVISORS)
         if not self._looks:
             raise LookaboutError("there is nothing to advise on yet; call look() first")
         with self._reading() as (collection, tables):
-            poses, looks = collection.references.poses, self._present_looks(collection)
-            priors = belief.view_priors(poses, self._context)
-            state = belief.infer(poses, priors, looks, self._rejected_rows(collection))
-            return advise(state, poses, collection.saliency(tables), belief.chain_offsets(looks))
+            return collection.guide(tables).advise(advisor, self.situation(collection), tables)
+
+    def situation(self, collection: Collection) -> Situation:
+        """The looks, rejections and belief, in the rows of one revision."""
+        references, looks = collection.references, []
+        for look in self._looks:
+            rows, present = references.rows_of(look.rows)
+            looks.append(replace(look[present], rows=rows))
+        rejected, _ = references.rows_of(np.array(self._rejected_ids, np.int64))
+        priors = belief.view_priors(references.poses, self._context)
+        state = belief.infer(references.poses, priors, looks, rejected)
+        return Situation(state, looks, rejected, self._miniature)
 
     def _receive(self, collection: Collection, tables: Tables, data: bytes) -> Answer:
         received = packet.unpack(data, collection.card.fingerprint)
@@ -97,40 +106,18 @@ class Session:
         context: Context,
         bytes_sent: int | None,
     ) -> Answer:
-        references = collection.references
-        calibrations = {k: Calibration(**v) for k, v in tables.setting("calibration").items()}
+        look, matches = collection.look(tables, query, context)
+        self._looks += (replace(look, rows=collection.references.view_ids[look.rows]),)
         self._context = replace(self._context, fix=context.fix)
-        priors = belief.view_priors(references.poses, context)
-        matches = collection.match(
-            tables, query, calibrations["signature"].score_worth(np.log(priors))
-        )
-        log_ratios = calibrations["photo" if query.details else "signature"].log_ratios(
-            matches.scores
-        )
-        self._looks += ((references.view_ids[matches.rows], log_ratios, context),)
+        self._miniature = query.miniature
 
-        looks, rejected = self._present_looks(collection), self._rejected_rows(collection)
-        state = belief.infer(references.poses, priors, looks, rejected)
-        candidates = tuple(
-            _candidate(collection, tables, row, chance)
-            for row, chance in zip(
-                state.rows[: self._limit], state.chances.sum(axis=1), strict=False
-            )
-        )
-        found = state.confidence >= FOUND_CONFIDENCE
+        state = self.situation(collection).belief
+        ranked = zip(state.rows[: self._limit], state.chances.sum(axis=1), strict=False)
+        candidates = tuple(_candidate(collection, tables, row, chance) for row, chance in ranked)
+        found = state.confidence >= belief.FOUND_CONFIDENCE
         outline = matches.outline(int(state.rows[0])) if found else None
         self._answer = Answer(found, state.confidence, candidates, bytes_sent, outline)
         return self._answer
-
-    def _present_looks(self, collection: Collection) -> list[belief.Look]:
-        looks = []
-        for view_ids, log_ratios, context in self._looks:
-            rows, present = collection.references.rows_of(view_ids)
-            looks.append(belief.Look(rows, log_ratios[present], context))
-        return looks
-
-    def _rejected_rows(self, collection: Collection) -> Ints:
-        return collection.references.rows_of(np.array(self._rejected_ids, np.int64))[0]
 
 
 def _candidate(collection: Collection, tables: Tables, row: int, chance: float) -> Candidate:

@@ -22,7 +22,14 @@ def similarities(first: Signatures, second: Signatures) -> Floats:
     """Inner products, (rows of first, rows of second)."""
     if second.shape[0] == 1:  # Transposing a sparse row costs more than filling it in.
         return np.asarray(first @ dense(second)[0])[:, None]
-    return dense(first @ second.T)
+    if isinstance(first, np.ndarray) or isinstance(second, np.ndarray):
+        return np.asarray(first @ second.T)
+    # Columns that most rows have are far quicker in a dense product.
+    common = np.bincount(second.indices, minlength=second.shape[1]) > second.shape[0] / 2
+    if not common.any():
+        return dense(first @ second.T)
+    rest = dense(first[:, ~common] @ second[:, ~common].T)
+    return rest + dense(first[:, common]) @ dense(second[:, common]).T
 
 
 def mix(weights: Floats, signatures: Signatures) -> Signatures:

@@ -92,8 +92,8 @@ def generate_town(folder: Path, squares: int = 12) -> list[Square]:
         table = csv.writer(file)
         table.writerow(["path", "lat", "lon", "heading", "label", "panorama"])
         for square in town:
-            name = f"square-{square.number:02}.jpg"
-            Image.fromarray(square.panorama()).save(folder / name, quality=90)
+            name = f"square-{square.number:02}.png"
+            Image.fromarray(square.panorama()).save(folder / name, compress_level=1)
             table.writerow([name, square.lat, square.lon, 0, square.name, "yes"])
     return town
 
@@ -140,7 +140,7 @@ def _draw_shops(draw: ImageDraw.ImageDraw, square: Square) -> None:
         draw.rectangle((left, top, right, height), colour(0.7, 1), "black")
         ridge = (middle, top - float(random.uniform(0, 65)))
         draw.polygon([(left, top), ridge, (right, top)], colour(0.2, 0.6))
-        # Window shapes and their spacing differ from square to square, and sizes from house to house.
+        # Shapes and spacing differ from square to square, and sizes from house to house.
         size, glass = random.uniform(11, 22), colour(0.1, 0.5, 0.5)
         for y in np.arange(top + 30, height - 170, 2.6 * size).tolist():
             for x in np.arange(left + 28, right - 20, (2.2 + square.number % 2) * size).tolist():
@@ -152,7 +152,7 @@ def _draw_shops(draw: ImageDraw.ImageDraw, square: Square) -> None:
         for x, y in random.uniform((left + 24, height - 50), (right - 24, height - 20), (9, 2)):
             shape, goods = int(random.integers(7)), colour(0.7, 1, random.random())
             _draw_window(draw, shape, x, y, random.uniform(6, 13), goods)
-    banner = square.name.upper()
+    banner = square.name.upper().replace(" SQUARE", "")
     dark = square.number % 4 < 2
     draw.rectangle((0, height - 165, width, height - 105), "black" if dark else "white")
     ink = colour(0.9, 1, 0.5) if dark else colour(0.3, 0.6, 0.5)

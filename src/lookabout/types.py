@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -82,6 +83,7 @@ class Description:
 
     signature: Signatures  # (1, D)
     details: Arrays
+    miniature: Pixels | None = None  # a query's layout, for the paper's view classifier
 
 
 @dataclass(frozen=True)
@@ -109,11 +111,26 @@ class Poses:
             category=np.array([(view[6] or "").casefold() for view in views], np.str_),
         )
 
+    @cached_property
+    def photo_starts(self) -> Ints:
+        """The first row of each photo."""
+        return np.flatnonzero(np.diff(self.photo, prepend=-1))
+
+    @cached_property
+    def photo_number(self) -> Ints:
+        """(N,) each view's place in `photo_starts`."""
+        return np.asarray(np.cumsum(np.diff(self.photo, prepend=-1) != 0) - 1)
+
+    @property
+    def direction(self) -> Floats:
+        """(N,) the heading or, in a panorama with no north, the yaw."""
+        return np.where(np.isnan(self.heading), self.yaw, self.heading)
+
     def __len__(self) -> int:
         return len(self.photo)
 
     def __getitem__(self, rows: Ints) -> Poses:
-        return Poses(*(column[rows] for column in vars(self).values()))
+        return Poses(*(getattr(self, name)[rows] for name in self.__dataclass_fields__))
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,8 @@ from lookabout.collection import Collection, read_references
 from lookabout.engines.protocol import Engine, Trainer
 from lookabout.errors import LookaboutError, SourceError
 from lookabout.intake import Report, StagedPhoto
-from lookabout.model import ModelCard
+from lookabout.model import ModelCard, Recipe
+from lookabout.names import from_folder, in_folder
 from lookabout.parallel import in_parallel
 from lookabout.sensing.saliency import view_saliency
 from lookabout.store.tables import PhotoFile, Tables, reading, writing
@@ -25,15 +26,13 @@ _log = logging.getLogger("lookabout")
 
 
 def build(
-    source: Path, folder: Path, engine: str, codec: str, overwrite: bool, progress: Progress
+    source: Path, folder: Path, recipe: Recipe, overwrite: bool, progress: Progress
 ) -> Report:
-    model.check_choice("engine", engine, ("auto", *model.ENGINES))
-    model.check_choice("codec", codec, tuple(model.CODECS))
     check_free(folder, overwrite)
     files, _, skipped = _new_files(source, {}, progress)
     _require_some(source, files, skipped)
-    engine, reason = model.choose_engine(engine, [file.photo for file in files])
-    trainer = model.new_trainer(engine)
+    engine, reason = model.choose_engine(recipe.engine or "auto", [file.photo for file in files])
+    trainer = model.new_trainer(engine, recipe.words)
     with workspace(folder) as work:
         check_free(folder, overwrite)  # Another build may have finished while this one waited.
         staged, unreadable = intake.stage(files, trainer, work, progress)
@@ -43,7 +42,7 @@ def build(
         with writing(draft) as tables:
             view_ids = _insert(tables, staged)
             signature = _describe(tables, fitted, staged, view_ids, work, progress)
-            _freeze(tables, fitted, signature, (engine, reason, codec))
+            _freeze(tables, fitted, signature, (engine, reason, recipe.codec or "anchors"))
         publish(draft, folder)
     return Report(len(staged), 0, tuple(skipped + unreadable))
 
@@ -53,7 +52,7 @@ def add(source: Path, folder: Path, progress: Progress) -> Report:
         with reading(folder) as tables:
             known = tables.photo_files()
             card = ModelCard(**tables.setting("model"))
-            engine_files = model.from_folder("engine", tables.model_files())
+            engine_files = from_folder("engine", tables.model_files())
         files, unchanged, skipped = _new_files(source, known, progress)
         engine = model.load_engine(card.engine, engine_files, threads=1)
         staged, unreadable = intake.stage(files, engine, work, progress)
@@ -86,22 +85,21 @@ def remove(paths: Iterable[str], folder: Path) -> int:
     return len(doomed)
 
 
-def refit(folder: Path, engine: str | None, codec: str | None, progress: Progress) -> None:
+def refit(folder: Path, recipe: Recipe, progress: Progress) -> None:
     with workspace(folder) as work:
         with reading(folder) as tables:
             known = tables.photo_files()
             view_ids = {file.absolute_path: tables.view_ids(n) for n, file in known.items()}
             card = ModelCard(**tables.setting("model"))
-            old_files = model.from_folder("engine", tables.model_files())
+            old_files = from_folder("engine", tables.model_files())
         if not known:
             raise LookaboutError(f"{folder} has no photos to fit; add some first")
-        model.check_choice("engine", engine or card.engine, ("auto", *model.ENGINES))
-        model.check_choice("codec", codec or card.codec, tuple(model.CODECS))
-        reason = card.engine_reason
-        if engine:
-            engine, reason = model.choose_engine(engine, [file.photo for file in known.values()])
-        engine = engine or card.engine
-        trainer = model.new_trainer(engine, old_files if engine == card.engine else None)
+        engine, reason = card.engine, card.engine_reason
+        if recipe.engine:
+            engine, reason = model.choose_engine(recipe.engine, [f.photo for f in known.values()])
+        trainer = model.new_trainer(
+            engine, recipe.words, old_files if engine == card.engine else None
+        )
         thumbnails_used = []
 
         def read(file: PhotoFile) -> list[Pixels]:
@@ -124,7 +122,7 @@ def refit(folder: Path, engine: str | None, codec: str | None, progress: Progres
         with writing(folder) as tables:
             ids = [view_id for photo in staged for view_id in view_ids[photo.file.absolute_path]]
             signature = _describe(tables, fitted, staged, ids, work, progress)
-            _freeze(tables, fitted, signature, (engine, reason, codec or card.codec))
+            _freeze(tables, fitted, signature, (engine, reason, recipe.codec or card.codec))
 
 
 def _new_files(
@@ -219,8 +217,8 @@ def _freeze(
     width, sparse = sample.shape[1], issparse(sample)
     references = read_references(tables, width, sparse)
     files = {
-        **model.in_folder("engine", engine.files()),
-        **model.in_folder("codec", model.CODECS[codec].fit(references)),
+        **in_folder("engine", engine.files()),
+        **in_folder("codec", model.CODECS[codec].fit(references)),
     }
     views = references.view_ids
     card = ModelCard(
@@ -230,12 +228,11 @@ def _freeze(
         codec,
         width,
         sparse,
-        len(views),
         int(views[-1]),
     )
     tables.put_model_files(files)
     tables.put_setting("model", asdict(card))
-    calibrations = Collection(tables).calibrations(tables)
+    calibrations = Collection(tables).calibrate(tables)
     tables.put_setting("calibration", {kind: asdict(c) for kind, c in calibrations.items()})
     _update_saliency(tables)
 

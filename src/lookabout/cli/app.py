@@ -22,6 +22,7 @@ for command in (
 ):
     app.command()(command)
 app.command("eval")(measure.evaluate)
+app.command()(measure.survey)
 
 
 def main() -> None:

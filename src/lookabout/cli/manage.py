@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import lookabout
-from lookabout.cli.options import CODEC, ENGINE, IndexFolder, Json, Source
+from lookabout.cli.options import CODEC, ENGINE, IndexFolder, Json, Source, Words
 from lookabout.cli.terminal import print_json, print_table, progress_bars, say
 
 if TYPE_CHECKING:
@@ -20,13 +20,20 @@ def build(
     index: IndexFolder,
     engine: Annotated[str, ENGINE] = "auto",
     codec: Annotated[str, CODEC] = "anchors",
+    words: Words = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an index.")] = False,
     json: Json = False,
 ) -> None:
     """Make an index of photos."""
     with progress_bars() as progress:
         built = lookabout.build(
-            source, index, engine, codec=codec, overwrite=overwrite, progress=progress
+            source,
+            index,
+            engine,
+            codec=codec,
+            words=_parsed(words),
+            overwrite=overwrite,
+            progress=progress,
         )
     if built.report:
         _show_report(built, built.report, json)
@@ -74,11 +81,14 @@ def refit(
     index: IndexFolder,
     engine: Annotated[str | None, ENGINE] = None,
     codec: Annotated[str | None, CODEC] = None,
+    words: Words = None,
     json: Json = False,
 ) -> None:
     """Fit a new model to the photos now in an index."""
     with progress_bars() as progress:
-        lookabout.open(index).refit(engine=engine, codec=codec, progress=progress)
+        lookabout.open(index).refit(
+            engine=engine, codec=codec, words=_parsed(words), progress=progress
+        )
     info(index, json)
 
 
@@ -119,6 +129,10 @@ def _show_report(index: "lookabout.Index", report: "Report", json: bool) -> None
     for reason, count in reasons.most_common():
         say(f"Skipped {count:,}: {reason}.")
     info(index.folder)
+
+
+def _parsed(words: str | None) -> "lookabout.WordsOptions | None":
+    return lookabout.WordsOptions.parse(words) if words else None
 
 
 def _count(number: int, noun: str) -> str:

@@ -1,36 +1,72 @@
-"""The eval command."""
+"""The eval and survey commands."""
 
+from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import lookabout
 from lookabout.cli.options import IndexFolder, Json
-from lookabout.cli.terminal import print_json, print_table, progress_bars, say
+from lookabout.cli.terminal import print_json, print_table, progress_bars, say, warn
+
+if TYPE_CHECKING:
+    from lookabout.evaluation.tables import Table
+
+Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write a page too.")]
 
 
 def evaluate(
     index: IndexFolder,
     queries: Annotated[Path, typer.Argument(help="Photos with their true position or label.")],
     bits: Annotated[int, typer.Option(help="The packet size to measure.")] = 128,
+    report: Report = None,
     json: Json = False,
 ) -> None:
     """Measure an index against queries whose answers are known."""
     from lookabout.evaluation import protocol, tables
     from lookabout.evaluation.queries import QuerySet
     from lookabout.inputs import checked_bits
+    from lookabout.reports.page import check_writable
 
     checked_bits(bits)
+    if report:
+        check_writable(report)
     with progress_bars() as progress:
         query_set = QuerySet(lookabout.open(index), queries, progress)
         rows = list(protocol.evaluate(query_set, bits, progress))
     if json:
         for row in rows:
             print_json(asdict(row))
-        return
-    for title, header, cells in tables.tabulate(rows):
+    else:
+        _print_tables(tables.tabulate(rows))
+    if report:
+        from lookabout.reports.evaluation_report import write_report
+
+        with progress_bars() as progress:
+            write_report(query_set, rows, bits, report, progress)
+        warn(f"Wrote {report}.")
+
+
+def survey(index: IndexFolder, report: Report = None, json: Json = False) -> None:
+    """Show which places can be found, which are confused, and where to photograph next."""
+    from lookabout.reports import survey_map
+
+    places = lookabout.open(index).survey()
+    if json:
+        for place in places:
+            print_json(place.feature())
+    else:
+        say(survey_map.summary(places))
+        say("")
+        _print_tables(survey_map.tables(places))
+    if report:
+        warn(f"Wrote {report} and {survey_map.write_survey(places, report)}.")
+
+
+def _print_tables(tables: Iterable["Table"]) -> None:
+    for title, header, cells in tables:
         say(title)
         print_table(header, cells)
         say("")

@@ -10,5 +10,11 @@ Source = Annotated[
     Path, typer.Argument(metavar="SOURCE", help="A folder of photos, a CSV table, or one photo.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]
-ENGINE = typer.Option(help="auto or learned.")
-CODEC = typer.Option(help="anchors.")
+ENGINE = typer.Option(help="auto, learned, words or both.")
+Words = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME=VALUE,...", help="Options of the words engine; see docs/engines.md."
+    ),
+]
+CODEC = typer.Option(help="anchors, or the paper's: mcvd, or mcvd-gps, -visual, -both or -tag.")

@@ -12,6 +12,7 @@ from scipy.special import logsumexp, softmax
 
 from lookabout import geo
 from lookabout.codec.files import pack_file, pack_rows, unpack_file, unpack_rows
+from lookabout.errors import LookaboutError
 from lookabout.signatures import mix, similarities, unit_signatures
 from lookabout.types import Context, Floats, Ints, Poses, Signatures
 
@@ -19,6 +20,9 @@ Cue = Literal["gps", "visual", "both", "tag"]
 
 _SAMPLE_VIEWS = 20_000
 _ROUNDS = 12
+_HELD_OUT_VIEWS = 500
+_FEWEST_CHANNEL_VIEWS = 32
+_RESOLVED_VIEWS = 256
 _MIXTURE = ("log_weights", "places_m", "variances_m2")
 _BLOCK_VIEWS = 8192
 _CENTRE_ENTRIES = 8000
@@ -97,13 +101,13 @@ class Division:
 
 
 def divide(signatures: Signatures, poses: Poses, cue: Cue, channels: int) -> Division:
-    """Fit at most `channels` channels by expectation maximisation (equation 5); one for each tag.
-
-    With "gps" or "both", some view must have a position; with "tag", a category.
-    """
+    """At most `channels`, by expectation maximisation (equation 5); or one for each tag."""
     usable = np.ones(len(poses), bool)
     if cue != "visual":
         usable = poses.category != "" if cue == "tag" else ~np.isnan(poses.lat_lon[:, 0])
+    if not usable.any():
+        needed = "a category" if cue == "tag" else "a position"
+        raise LookaboutError(f"channels cannot be divided by {cue}: no photo has {needed}")
     if cue == "tag":
         signatures, poses = signatures[np.flatnonzero(usable)], poses[np.flatnonzero(usable)]
         tags = np.unique(poses.category)
@@ -135,3 +139,40 @@ def _maximise(cue: Cue, shares: np.ndarray, signatures: Signatures, poses: Poses
         np.maximum(spread / 2, geo.SAME_PLACE_M**2),
         unit_signatures(mix(shares.T, signatures)),
     )
+
+
+def best_cue(poses: Poses) -> Cue:
+    """The context that most references have."""
+    if (~np.isnan(poses.lat_lon[:, 0])).mean() >= 0.5:
+        return "gps"
+    return "tag" if len(set(poses.category.tolist()) - {""}) > 1 else "visual"
+
+
+def cross_validated_channels(signatures: Signatures, poses: Poses, cue: Cue) -> int:
+    """The number of channels that best trades purity against wrong choices, on held-out views.
+
+    A held-out view picks its channel as a phone would, with a fix 50 m off. It scores if its
+    best match is in that channel, and scores more the fewer views the code must tell apart there.
+    """
+    random = np.random.default_rng(0)
+    order = random.permutation(len(poses))[:_SAMPLE_VIEWS]
+    held_out, rest = np.split(order, [min(len(order) // 5, _HELD_OUT_VIEWS)])
+    if cue == "tag" or not len(held_out):
+        return 1
+    queries, known, known_poses = signatures[held_out], signatures[rest], poses[rest]
+    scores = similarities(queries, known)
+    scores[poses.photo[held_out, None] == known_poses.photo] = -1
+    fixes = poses[held_out].lat_lon
+    fixes = geo.moved(fixes[:, 0], fixes[:, 1], *random.normal(0, 50, (2, len(fixes))))
+    query_poses = replace(poses[held_out], lat_lon=fixes)
+    gains = {}
+    for count in 2 ** np.arange(int(np.log2(max(len(rest) / _FEWEST_CHANNEL_VIEWS, 1))) + 1):
+        division = divide(known, known_poses, cue, int(count))
+        assigned, chosen = (
+            division.assign(known, known_poses),
+            division.assign(queries, query_poses),
+        )
+        sizes = np.bincount(assigned, minlength=len(division))[chosen]
+        resolution = 1 / (1 + sizes / _RESOLVED_VIEWS)
+        gains[int(count)] = float(((assigned[scores.argmax(axis=1)] == chosen) * resolution).mean())
+    return max(gains, key=lambda count: gains[count])

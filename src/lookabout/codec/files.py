@@ -3,6 +3,7 @@
 import json
 import zlib
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ DOWNLINK_VERSION = 1
 CHANNEL_FILE_BYTES = 80_000
 
 _LEVELS = 16
+_WIDEST_DENSE_BLOCK = 600
 # The best step of a 16-level uniform quantiser for a Gaussian, in standard deviations.
 _GAUSSIAN_STEP = 0.335
 
@@ -74,10 +76,17 @@ def unpack_rows(arrays: Arrays) -> Signatures:
 
 
 def largest_entries(rows: sparse.csr_array, most: int) -> sparse.csr_array:
-    """A copy in which each row keeps its `most` entries of greatest size."""
+    """A copy in which each row keeps its `most` entries of greatest size.
+
+    A few columns that nearly every row has are a dense block, which is kept whole besides.
+    """
     rows = rows.sorted_indices()
-    for values in np.split(rows.data, rows.indptr[1:-1]):
-        values[np.argsort(-np.abs(values), kind="stable")[most:]] = 0
+    _, column, uses = np.unique(rows.indices, return_inverse=True, return_counts=True)
+    common = uses >= 0.9 * rows.shape[0]
+    optional = ~common[column] | (common.sum() > _WIDEST_DENSE_BLOCK)
+    for start, end in pairwise(rows.indptr):
+        entries = start + np.flatnonzero(optional[start:end])
+        rows.data[entries[np.argsort(-np.abs(rows.data[entries]), kind="stable")[most:]]] = 0
     rows.eliminate_zeros()
     return rows
 

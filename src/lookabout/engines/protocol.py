@@ -70,6 +70,9 @@ class Engine(Extractor, Protocol):
 
     def describe(self, features: Arrays) -> Description: ...
 
+    def words(self, description: Description) -> Ints:
+        """The picture as visual words, for the paper's content-based saliency."""
+
     def searcher(self, signatures: Signatures) -> Searcher: ...
 
     def verify(self, query: Arrays, references: Sequence[Arrays]) -> Verification: ...

@@ -6,7 +6,7 @@ import numpy as np
 
 from lookabout.evaluation.first_look import FirstLook, measure_gps_alone, measure_looks
 from lookabout.evaluation.queries import QuerySet
-from lookabout.evaluation.second_look import SecondLook, measure_second_look
+from lookabout.evaluation.second_look import SecondLook, measure_second_looks
 from lookabout.types import Progress
 
 
@@ -21,6 +21,8 @@ def evaluate(queries: QuerySet, bits: int, progress: Progress) -> Iterator[First
             yield measure_looks(queries, size, gps, progress)
     if has_gps(queries):
         yield measure_gps_alone(queries)
-    for size in (None, bits):
-        if row := measure_second_look(queries, size, progress):
-            yield row
+    for compass in (
+        (False, True) if any(q.photo.heading is not None for q in queries.queries) else (False,)
+    ):
+        for size in (None, bits):
+            yield from measure_second_looks(queries, size, compass, progress)

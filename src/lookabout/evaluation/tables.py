@@ -36,7 +36,11 @@ def tabulate(rows: Sequence[FirstLook | SecondLook]) -> Iterator[Table]:
             ("method", "locations", "first look", "second look (95%)"),
             [
                 (
-                    *(row.method, row.locations, row.first_look_failure),
+                    *(
+                        row.method + " + compass" * row.compass,
+                        row.locations,
+                        row.first_look_failure,
+                    ),
                     _with_interval(row.second_look_failure, row.second_look_failure_interval),
                 )
                 for row in second

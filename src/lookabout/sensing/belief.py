@@ -9,12 +9,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.distance import cdist
 from scipy.special import expit
 
 from lookabout import geo
-from lookabout.types import Context, Floats, Ints, Poses
+from lookabout.types import Context, Floats, Ints, Mask, Poses
 
+FOUND_CONFIDENCE = 2 / 3
 HEADING_STEP_DEG = 15
 HEADINGS_DEG = np.arange(0.0, 360, HEADING_STEP_DEG)
 
@@ -23,26 +23,32 @@ _VIEW_SPREAD_DEG = 30.0
 _COMPASS_SPREAD_DEG = 25.0
 _WRONG_COMPASS = 0.02
 _NEIGHBOUR_SPREAD_M = 20.0
-_NEIGHBOUR_WEIGHT = 0.3
+_NEIGHBOUR_WEIGHT = 0.1
 # The likelihood ratio of a look that misses the right place.
 _MISS = 0.3
-# Prior odds of being somewhere that is not shown.
-_ELSEWHERE = 3.0
+# The odds of "none of these" are set so that this share of photos from elsewhere would be found.
+# By the calibration, the best wrong match's odds exceed x in ln(2) / x of such looks.
+_STRANGERS_FOUND = 0.01
+_ELSEWHERE = np.log(2) / _STRANGERS_FOUND * (1 - FOUND_CONFIDENCE) / FOUND_CONFIDENCE
 _WRONG_FIX = 0.01
 _POSITION_DOUBT_M = 5.0
 _SHARED_VIEW_DEG = 55.0
 # After an unknown turn the visitor may have walked on, so older looks count this much at most.
-_MOST_OLD_EVIDENCE = 30.0
+_MOST_OLD_EVIDENCE = 3 * _ELSEWHERE
 _LARGEST_LOG_RATIO = 60.0
 
 
 @dataclass(frozen=True)
 class Look:
-    """The log likelihood ratios that one look gives to the views in `rows`."""
+    """One look's scores for the views in `rows`, and their log likelihood ratios."""
 
     rows: Ints
+    scores: Floats
     log_ratios: Floats
     context: Context
+
+    def __getitem__(self, kept: Ints | Mask) -> "Look":
+        return Look(self.rows[kept], self.scores[kept], self.log_ratios[kept], self.context)
 
 
 @dataclass(frozen=True)
@@ -75,7 +81,7 @@ def infer(poses: Poses, priors: Floats, looks: Sequence[Look], rejected: Ints) -
     if not len(rows):
         return Belief(rows, np.zeros((0, len(HEADINGS_DEG))), 0.0)
     places = poses[rows]
-    photos = np.count_nonzero(np.diff(poses.photo)) + 1
+    photos = len(poses.photo_starts)
     place_priors = priors[rows] / photos * (1 - _agreement(places, poses[rejected])).prod(axis=1)
 
     odds = np.zeros((len(rows), len(HEADINGS_DEG)))
@@ -95,23 +101,20 @@ def facing(poses: Poses, spread_deg: float, turned_deg: float = 0) -> Floats:
 
     A panorama with no north goes by its own centre. A plain photo with none fits every heading.
     """
-    direction = np.where(np.isnan(poses.heading), poses.yaw, poses.heading)
-    return np.nan_to_num(_bell(direction[:, None] - turned_deg, spread_deg), nan=1)
+    return np.nan_to_num(_bell(poses.direction[:, None] - turned_deg, spread_deg), nan=1)
 
 
 def closeness(places: Poses, views: Poses, spread_m: float) -> Floats:
     """(places, views): 1 for one photo or label, else a Gaussian of the distance."""
-    return _or_identity(np.exp(-0.5 * (_distances_m(places, views) / spread_m) ** 2), places, views)
+    return _or_identity(
+        np.exp(-0.5 * (geo.distance_table_m(places, views) / spread_m) ** 2), places, views
+    )
 
 
 def _agreement(places: Poses, answers: Poses) -> Floats:
     """(places, answers): the chance that an answer is correct for a visitor near a place."""
-    margin_m = geo.SAME_PLACE_M - _distances_m(places, answers)
+    margin_m = geo.SAME_PLACE_M - geo.distance_table_m(places, answers)
     return _or_identity(expit(margin_m / _POSITION_DOUBT_M), places, answers)
-
-
-def _distances_m(first: Poses, second: Poses) -> Floats:
-    return np.asarray(cdist(geo.to_cartesian_m(first.lat_lon), geo.to_cartesian_m(second.lat_lon)))
 
 
 def _or_identity(by_distance: Floats, first: Poses, second: Poses) -> Floats:
@@ -127,10 +130,7 @@ def _bell(centre_deg: Floats, spread_deg: float) -> Floats:
 
 
 def _strongest(look: Look, priors: Floats) -> Look:
-    best = np.argsort(-look.log_ratios - np.log(priors[look.rows]))[: 2 * _PLACES_PER_LOOK]
-    return Look(
-        look.rows[best], np.minimum(look.log_ratios[best], _LARGEST_LOG_RATIO), look.context
-    )
+    return look[np.argsort(-look.log_ratios - np.log(priors[look.rows]))[: 2 * _PLACES_PER_LOOK]]
 
 
 def _best_views(poses: Poses, priors: Floats, looks: Sequence[Look]) -> Ints:
@@ -182,7 +182,9 @@ def _chain_likelihood(places: Poses, poses: Poses, chain: tuple[list[Look], Floa
         weights = np.where(
             own, 1, _NEIGHBOUR_WEIGHT * closeness(places, views, _NEIGHBOUR_SPREAD_M)
         )
-        ratios = np.exp(look.log_ratios)[:, None] * facing(views, _VIEW_SPREAD_DEG, offset_deg)
+        ratios = np.exp(np.minimum(look.log_ratios, _LARGEST_LOG_RATIO))[:, None] * facing(
+            views, _VIEW_SPREAD_DEG, offset_deg
+        )
         log_likelihood += share * np.log(_MISS + weights @ ratios)
         if look.context.heading is not None:
             compass.append(_bell(look.context.heading - offset_deg, _COMPASS_SPREAD_DEG))

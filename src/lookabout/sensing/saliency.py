@@ -1,32 +1,117 @@
-"""Offline view saliency (AQS section 3.2): how well each view would find its own place."""
+"""Offline view saliency (AQS section 3.2): how well each view would find its own place.
+
+Every view is a query against the rest of the index, with its own photo hidden.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 
 from lookabout import geo
 from lookabout.signatures import similarities
-from lookabout.types import Floats, References
+from lookabout.types import Floats, Ints, Mask, References
 
-MEASURES = ("score_ratio",)
+# The columns of `view_saliency`.
+SCORE_RATIO, AVERAGE_PRECISION, SUCCESS = range(MEASURES := 3)
 
-# Views are compared with this many others, so the cost grows linearly with the collection.
-_RIVALS = 2048
-_BLOCK_VIEWS = 512
-_TOP_RIVALS = 5
+# A visitor stands between references, so a neighbour this far off still shows the place.
+RELEVANT_M = 40.0
+# Wrong results come from about this many views, so the cost grows linearly with the collection.
+_RIVAL_VIEWS = 4096
+_NEIGHBOURS = 8
+_BLOCK_VIEWS = 256
+_LONGEST_RANKING = 3 * _NEIGHBOURS
+_LEAST_SCORE = 1e-3
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """What each of N views retrieves, place by place."""
+
+    scores: Floats  # (N, 24) best first
+    relevant: Mask  # (N, 24)
+    positives: Ints  # (N,) relevant places in all
+    right: Floats  # (N,) the best relevant score, NaN if there is no relevant place
+    wrong: Floats  # (N,) the best other score
+    rival: Ints  # (N,) a row of the place that gave it, -1 if there is none
+
+
+def hold_out(references: References) -> HeldOut:
+    poses = references.poses
+    starts, place_of = poses.photo_starts, poses.photo_number
+    places = poses[starts]
+    neighbours = geo.neighbours(places, RELEVANT_M, _NEIGHBOURS)
+    order = np.random.default_rng(0).permutation(len(places))
+    rivals = order[: _RIVAL_VIEWS * len(places) // max(len(poses), 1)]
+    ends = np.append(starts[1:], len(poses))
+    blocks = []
+    for rows in np.array_split(np.arange(len(poses)), len(poses) // _BLOCK_VIEWS + 1):
+        compared = np.union1d(rivals, neighbours[place_of[rows]])
+        sizes = (ends - starts)[compared]
+        firsts = np.cumsum(sizes) - sizes
+        columns = np.repeat(starts[compared] - firsts, sizes) + np.arange(sizes.sum())
+        scores = similarities(references.signatures[rows], references.signatures[columns])
+        scores = np.maximum(np.maximum.reduceat(scores, firsts, axis=1), _LEAST_SCORE)
+        own = compared == place_of[rows, None]
+        relevant = geo.same_place(poses[rows], places[compared], RELEVANT_M) & ~own
+        blocks.append(_rank(np.where(own, 0, scores), relevant, starts[compared]))
+    return HeldOut(*map(np.concatenate, zip(*blocks, strict=True)))
 
 
 def view_saliency(references: References) -> Floats:
-    """(N, measures): the best score among neighbouring photos, over the best among far ones."""
-    poses, signatures = references.poses, references.signatures
-    rivals = np.sort(np.random.default_rng(0).permutation(len(poses))[:_RIVALS])
-    wrong = np.zeros(len(poses))
-    for start in range(0, len(poses), _BLOCK_VIEWS):
-        rows = np.arange(start, min(start + _BLOCK_VIEWS, len(poses)))
-        scores = similarities(signatures[rows], signatures[rivals])
-        scores[geo.same_place(poses[rows], poses[rivals], 2 * geo.SAME_PLACE_M)] = 0
-        wrong[rows] = np.sort(scores, axis=1)[:, -_TOP_RIVALS:].mean(axis=1)
-    right = np.zeros(len(poses))
-    pairs = geo.overlapping_pairs(poses, within_deg=40)
-    for block in np.array_split(pairs, len(pairs) // _BLOCK_VIEWS + 1):
-        scores = (signatures[block[:, 0]] * signatures[block[:, 1]]).sum(axis=1)
-        np.maximum.at(right, block[:, 0], scores)
-    return np.asarray((right + 0.1) / (np.maximum(wrong, 0) + 0.1))[:, None]
+    """(N, MEASURES)."""
+    if not len(references.poses):
+        return np.zeros((0, MEASURES))
+    held_out = hold_out(references)
+    measures = (score_ratio(held_out), average_precision(held_out), success(held_out))
+    return np.column_stack(measures)
+
+
+def score_ratio(held_out: HeldOut) -> Floats:
+    """Equation 3, over three times as many results as there are positives (footnote 4).
+
+    The printed denominator has lost a bar: it is the sum over the incorrect results.
+    """
+    ranks = np.arange(1, _LONGEST_RANKING + 1)
+    weights = (ranks <= 3 * held_out.positives[:, None]) / ranks
+    right, wrong = (
+        (np.cumsum(held_out.scores * kind, axis=1) * weights).sum(axis=1)
+        for kind in (held_out.relevant, ~held_out.relevant)
+    )
+    return np.asarray(right / (wrong + _LEAST_SCORE))
+
+
+def average_precision(held_out: HeldOut) -> Floats:
+    """Equation 2."""
+    precision = np.cumsum(held_out.relevant, axis=1) / np.arange(1, _LONGEST_RANKING + 1)
+    positives = np.clip(held_out.positives, 1, _LONGEST_RANKING)
+    return np.asarray((precision * held_out.relevant).sum(axis=1) / positives)
+
+
+def success(held_out: HeldOut) -> Floats:
+    """How far the best right score stands above the best wrong one, from 0 to 1."""
+    known = ~np.isnan(held_out.right)
+    # With no neighbours to ask, a right match is taken to score twice as much as mere chance.
+    usual = (
+        np.median(held_out.right[known]) if known.any() else 2 * np.quantile(held_out.wrong, 0.25)
+    )
+    ratio = np.nan_to_num(held_out.right, nan=float(usual)) / held_out.wrong
+    return np.asarray(1 / (1 + ratio**-3.0))
+
+
+def _rank(scores: Floats, relevant: Mask, rows: Ints) -> tuple[np.ndarray, ...]:
+    """The fields of `HeldOut`, from a block's scores against the places that start at `rows`."""
+    padding = ((0, 0), (0, max(_LONGEST_RANKING - scores.shape[1], 0)))
+    scores, relevant = np.pad(scores, padding), np.pad(relevant, padding)
+    best = np.argpartition(-scores, _LONGEST_RANKING - 1, axis=1)[:, :_LONGEST_RANKING]
+    best = np.take_along_axis(best, np.argsort(-np.take_along_axis(scores, best, 1), axis=1), 1)
+    wrong_scores = np.where(relevant, 0, scores)
+    wrong = wrong_scores.max(axis=1)
+    return (
+        np.take_along_axis(scores, best, 1),
+        np.take_along_axis(relevant, best, 1),
+        relevant.sum(axis=1),
+        np.where(relevant.any(axis=1), (scores * relevant).max(axis=1), np.nan),
+        np.maximum(wrong, _LEAST_SCORE),
+        np.where(wrong > 0, rows[wrong_scores.argmax(axis=1)], -1),
+    )

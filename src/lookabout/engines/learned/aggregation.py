@@ -26,6 +26,7 @@ _PRINCIPAL_DIRECTIONS = 1536
 _POSITION_WEIGHT = 0.5
 # Statistics of n photos are trusted n / (n + this): those of a handful describe only themselves.
 _DOUBT_VIEWS = 8
+_CENTRE_DOUBT_VIEWS = 40
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ def fit_aggregator(features: Sequence[Arrays], poses: Poses, progress: Progress)
     """The graph from `tokens` and `centres` to a `signature` (1, 512) and `codes` (K, 48)."""
     random = np.random.default_rng(0)
     few = np.sort(random.permutation(len(features))[:_TOKEN_SAMPLE_VIEWS])
-    space = _fit_token_space([features[row] for row in few], random)
+    space = _fit_token_space([features[row] for row in few], len(features), random)
 
     pairs = geo.overlapping_pairs(poses, within_deg=40)
     sample = _sample_keeping_pairs(len(features), pairs, random)
@@ -76,7 +77,9 @@ def _damping(scatter: Floats, floor: float) -> Floats:
     return np.asarray(directions / np.sqrt(1 + relative / floor), np.float32)
 
 
-def _fit_token_space(sample: Sequence[Arrays], random: np.random.Generator) -> _TokenSpace:
+def _fit_token_space(
+    sample: Sequence[Arrays], views: int, random: np.random.Generator
+) -> _TokenSpace:
     trust = _trust(len(sample))
     tokens = unit_rows(np.stack([view["tokens"] for view in sample]).astype(np.float32))
     mean = trust * tokens.mean(axis=(0, 1))
@@ -92,7 +95,8 @@ def _fit_token_space(sample: Sequence[Arrays], random: np.random.Generator) -> _
     )
     kmeans.train(points.reshape(-1, WIDTH + 2))
     clusters = np.array(kmeans.centroids)
-    clusters[:, :WIDTH] *= trust
+    # Centres that sit right on a few photos' tokens would leave only noise as their residuals.
+    clusters[:, :WIDTH] *= views / (views + _CENTRE_DOUBT_VIEWS)
     return _TokenSpace(mean, whitening, clusters)
 
 

@@ -56,6 +56,11 @@ class LearnedEngine(LearnedTrainer):
         centres = np.round(255 * features["centres"]).astype(np.uint8)
         return Description(pooled["signature"], {"codes": pooled["codes"], "centres": centres})
 
+    def words(self, description: Description) -> Ints:
+        """Twelve sign bits of a patch's code are a coarse hash of it."""
+        codes = description.details["codes"].astype(np.int64)
+        return codes[:, 0] << 4 | codes[:, 1] >> 4
+
     def searcher(self, signatures: Signatures) -> "FlatSearcher":
         return FlatSearcher(np.asarray(signatures))
 

@@ -1,0 +1,98 @@
+"""Both engines as one, for collections that may hold flat things as well as 3D ones.
+
+The two signatures stand side by side in one sparse vector, so one search and one packet serve both.
+"""
+
+from collections.abc import Sequence
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from lookabout.engines.protocol import Engine, Extractor, Files, Trainer, Verification
+from lookabout.engines.words.inverted_file import InvertedFile
+from lookabout.names import from_folder, in_folder
+from lookabout.types import Arrays, Description, Ints, Pixels, Poses, Progress, Signatures
+
+# Chance similarities are about eight times larger for the learned engine than for words.
+_SHARES = {"learned": 0.12, "words": 0.88}
+_BONUS_WEIGHTS = {"learned": 0.12, "words": 0.5}
+
+
+class BothExtractor:
+    def __init__(self, learned: Extractor, words: Extractor) -> None:
+        self._extractors = {"learned": learned, "words": words}
+        self.thumbnail_side_px = max(learned.thumbnail_side_px, words.thumbnail_side_px)
+
+    @property
+    def extractor_id(self) -> str:
+        return "+".join(part.extractor_id for part in self._extractors.values())
+
+    def extract(self, pixels: Pixels) -> Arrays:
+        features: Arrays = {}
+        for name, part in self._extractors.items():
+            features |= in_folder(name, part.extract(pixels))
+        return features
+
+
+class BothTrainer(BothExtractor):
+    def __init__(self, learned: Trainer, words: Trainer) -> None:
+        super().__init__(learned, words)
+        self._parts = {"learned": learned, "words": words}
+
+    def fit(self, features: Sequence[Arrays], poses: Poses, progress: Progress) -> "BothEngine":
+        parts = self._parts.items()
+        return BothEngine(
+            *(part.fit(_PartOf(name, features), poses, progress) for name, part in parts)
+        )
+
+
+class BothEngine(BothExtractor):
+    shortlist_size = 50
+    usual_wrong = MappingProxyType({"photo": (0.06, 0.15, 300), "signature": (0.03, 0.22, 300)})
+
+    def __init__(self, learned: Engine, words: Engine) -> None:
+        super().__init__(learned, words)
+        self._parts = {"learned": learned, "words": words}
+
+    def files(self) -> Files:
+        learned, words = (in_folder(name, part.files()) for name, part in self._parts.items())
+        return learned | words
+
+    def describe(self, features: Arrays) -> Description:
+        blocks = []
+        details: Arrays = {}
+        for name, part in self._parts.items():
+            description = part.describe(from_folder(name, features))
+            blocks.append(sparse.csr_array(description.signature) * _SHARES[name] ** 0.5)
+            details |= in_folder(name, description.details)
+        return Description(sparse.hstack(blocks, format="csr"), details)
+
+    def words(self, description: Description) -> Ints:
+        return self._parts["words"].words(description)
+
+    def searcher(self, signatures: Signatures) -> InvertedFile:
+        return InvertedFile(signatures, "cosine")
+
+    def verify(self, query: Arrays, references: Sequence[Arrays]) -> Verification:
+        found = {
+            name: part.verify(from_folder(name, query), _PartOf(name, references))
+            for name, part in self._parts.items()
+        }
+        bonus = np.sum([_BONUS_WEIGHTS[name] * found[name].bonus for name in found], axis=0)
+        return Verification(bonus, found["words"].outline)
+
+
+class _PartOf(Sequence[Arrays]):
+    """One engine's arrays of each view, picked out only when asked for."""
+
+    def __init__(self, name: str, views: Sequence[Arrays]) -> None:
+        self._name = name
+        self._views = views
+
+    def __len__(self) -> int:
+        return len(self._views)
+
+    def __getitem__(self, row: Any) -> Any:
+        return from_folder(self._name, self._views[row])

@@ -1,0 +1,1 @@
+"""SIFT visual words: strong on covers, products and paintings. Needs no download."""

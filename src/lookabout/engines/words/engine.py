@@ -1,0 +1,107 @@
+"""The words engine: SIFT, a vocabulary tree, tf-idf and spatial verification."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from types import MappingProxyType
+
+import numpy as np
+import safetensors.numpy
+from scipy import sparse
+
+from lookabout import images
+from lookabout.engines.graph import Graph
+from lookabout.engines.protocol import Files, Verification
+from lookabout.engines.words import sift
+from lookabout.engines.words.inverted_file import InvertedFile
+from lookabout.engines.words.options import WordsOptions
+from lookabout.engines.words.scale_space import SIDE_STEP_PX
+from lookabout.signatures import unit_rows
+from lookabout.types import Arrays, Description, Floats, Ints, Pixels, Poses, Progress, Signatures
+
+_KEYPOINTS = 850
+_AREA_PX = 180_000
+
+
+class WordsTrainer:
+    thumbnail_side_px = images.WORKING_SIDE_PX
+
+    def __init__(self, options: WordsOptions, graph: bytes | None = None, threads: int = 1) -> None:
+        self._options = options
+        dense, root = options.sampling == "dense", options.descriptor == "rootsift"
+        self._sift = Graph(graph or sift.assemble(_KEYPOINTS, dense, root), threads)
+
+    @property
+    def extractor_id(self) -> str:
+        return self._sift.digest
+
+    def extract(self, pixels: Pixels) -> Arrays:
+        working = images.resize_to_area(pixels, _AREA_PX, SIDE_STEP_PX)
+        return self._sift(pixels=working) | {"size": np.array(working.shape[1::-1], np.float32)}
+
+    def fit(self, features: Sequence[Arrays], poses: Poses, progress: Progress) -> "WordsEngine":
+        from lookabout.engines.words.vocabulary import fit_vocabulary
+
+        graph, idf = fit_vocabulary(features, self._options, progress)
+        files = {
+            "extract.onnx": self._sift.serialised,
+            "describe.onnx": graph,
+            "idf.safetensors": safetensors.numpy.save({"idf": idf.astype(np.float16)}),
+            "options.json": json.dumps(asdict(self._options)).encode(),
+        }
+        return WordsEngine(files, threads=1)
+
+
+class WordsEngine(WordsTrainer):
+    shortlist_size = 100
+    usual_wrong = MappingProxyType({"photo": (0.085, 0.15, 300), "signature": (0.025, 0.27, 300)})
+
+    def __init__(self, files: Files, threads: int) -> None:
+        super().__init__(stored_options(files), files["extract.onnx"], threads)
+        self._quantiser = Graph(files["describe.onnx"], threads)
+        self._idf = safetensors.numpy.load(files["idf.safetensors"])["idf"].astype(np.float32)
+        self._files = files
+
+    def files(self) -> Files:
+        return self._files
+
+    def describe(self, features: Arrays) -> Description:
+        # Kernels dislike empty tensors, so a stand-in goes through with the descriptors.
+        padded = self._quantiser(descriptors=np.pad(features["descriptors"], ((0, 1), (0, 0))))
+        found = {name: values[:-1] for name, values in padded.items()}
+        order = np.argsort(found["cells"], kind="stable")
+        details = {
+            "cells": found["cells"][order].astype(np.int32),
+            "codes": found["codes"][order],
+            "frames": features["frames"][order].astype(np.float16),
+            "size": features["size"],
+        }
+        return Description(self._signature(found["words"], found["weights"]), details)
+
+    def words(self, description: Description) -> Ints:
+        return np.asarray(sparse.csr_array(description.signature).indices)
+
+    def searcher(self, signatures: Signatures) -> InvertedFile:
+        return InvertedFile(signatures, self._options.kernel)
+
+    def verify(self, query: Arrays, references: Sequence[Arrays]) -> Verification:
+        from lookabout.engines.words.verification import verify  # Packets skip Numba.
+
+        return verify(query, references, self._options.verification)
+
+    def _signature(self, words: Ints, weights: Floats) -> Signatures:
+        """MCVD equation 2. The square root keeps repeated features from drowning the rest."""
+        columns, slot = np.unique(words.ravel(), return_inverse=True)
+        values: Floats = np.bincount(slot, weights.ravel()).astype(np.float64)
+        if self._options.weighting == "sqrt-tf-idf":
+            values = np.sqrt(values)
+        if self._options.weighting != "tf":
+            values = values * self._idf[columns]
+        if self._options.kernel == "intersection":
+            values = np.sqrt(values)
+        parts = (unit_rows(values.astype(np.float32)), columns, [0, len(columns)])
+        return sparse.csr_array(parts, shape=(1, len(self._idf)))
+
+
+def stored_options(files: Files) -> WordsOptions:
+    return WordsOptions(**json.loads(files["options.json"]))

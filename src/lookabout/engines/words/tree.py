@@ -1,0 +1,152 @@
+"""The vocabulary tree (AQS section 3.1, MCVD section 2.2): hierarchical k-means over descriptors.
+
+Nodes are numbered level by level. The children of node n are n * B ... n * B + B - 1 of the next
+level, so a word's number spells out its path. A node with too few descriptors to split has one
+live child, a copy of itself.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from lookabout.engines.graph import GraphWriter
+from lookabout.engines.kernels import compiled
+from lookabout.engines.words.sift import WIDTH
+from lookabout.parallel import in_parallel
+from lookabout.types import Floats, Ints, Mask, Pixels, Progress
+
+_ROUNDS = 8
+_SAMPLES_PER_CHILD = 256
+_DEAD = -1e9
+
+
+@dataclass(frozen=True)
+class Tree:
+    """For each level, the centres (nodes, 128) of its nodes, and which of them are live."""
+
+    centres: Sequence[Pixels]
+    live: Sequence[Mask]
+
+    @property
+    def branching(self) -> int:
+        return len(self.centres[0])
+
+    @property
+    def words(self) -> int:
+        return len(self.centres[-1])
+
+
+def train(
+    descriptors: Pixels, branching: int, depth: int, smallest_split: int, progress: Progress
+) -> tuple[Tree, Ints]:
+    """The tree, and each descriptor's word.
+
+    It is pruned as it grows: nodes with fewer than `smallest_split` descriptors are not split.
+    """
+    shuffled = np.random.default_rng(0).permutation(len(descriptors))
+    nodes = np.zeros(len(descriptors), np.int64)
+    centres, live = [], []
+    for level in range(depth):
+        order = shuffled[np.argsort(nodes[shuffled], kind="stable")]
+        starts = np.searchsorted(nodes[order], np.arange(branching**level + 1))
+        centres.append(np.zeros((branching ** (level + 1), WIDTH), np.uint8))
+        shares = np.array_split(np.arange(branching**level), min(branching**level, 64))
+        split = partial(_split, descriptors, order, starts, smallest_split, centres[-1], nodes)
+        with threadpool_limits(1):
+            list(in_parallel(split, shares))
+        live.append(np.bincount(nodes, minlength=len(centres[-1])) > 0)
+        centres[-1][~live[-1]] = 0
+        progress("Fitting", level + 1, depth)
+    return Tree(centres, live), nodes
+
+
+def write_quantiser(
+    graph: GraphWriter, tree: Tree, descriptors: str, paths: int, words_each: int
+) -> tuple[str, str]:
+    """The nearest words (N, words_each) of each descriptor, and their closeness.
+
+    Greedy N-best paths: the `paths` nearest nodes of a level go on to the next. One path and one
+    word is hard quantisation. Closeness is minus half the squared distance, plus a constant.
+    """
+    branching = tree.branching
+    # At 7 bits, a descriptor's products cannot overflow on any processor, and little is lost.
+    halved = graph("BitShift", descriptors, np.array(1, np.uint8), direction="RIGHT")
+    nodes, width = "", 1
+    for level, (centres, live) in enumerate(zip(tree.centres, tree.live, strict=True)):
+        # Only nodes that have children take up room in the graph.
+        used = live.reshape(-1, branching).any(axis=1)
+        table = (centres.reshape(-1, branching, WIDTH)[used] >> 1).astype(np.int8)
+        bias = -0.5 * np.einsum("nbw,nbw->nb", table, table, dtype=np.int32).astype(np.float32)
+        bias[~live.reshape(-1, branching)[used]] = _DEAD
+        if level == 0:
+            products = graph("MatMulInteger", halved, table[0].T)
+            closeness = graph("Add", graph.cast(products, np.float32), bias)
+        else:
+            slots = graph("Gather", np.maximum(np.cumsum(used) - 1, 0).astype(np.int32), nodes)
+            children = graph("Gather", table.swapaxes(1, 2), slots)
+            row = graph("Unsqueeze", halved, [1, 2])
+            products = graph.cast(graph("MatMulInteger", row, children), np.float32)
+            products = graph("Reshape", products, [-1, width, branching])
+            # A dead node's stand-in children must stay dead.
+            penalty = np.where(used, 0, _DEAD).astype(np.float32)[:, None]
+            closeness = graph(
+                "Sum", products, graph("Gather", bias, slots), graph("Gather", penalty, nodes)
+            )
+            closeness = graph("Reshape", closeness, [-1, width * branching])
+        width = min(words_each if level == len(tree.centres) - 1 else paths, width * branching)
+        closeness, best = graph.several(2, "TopK", closeness, [width])
+        if level:
+            parents = graph("GatherElements", nodes, graph("Div", best, [branching]), axis=1)
+            best = graph("Add", graph("Mul", parents, [branching]), graph("Mod", best, [branching]))
+        nodes = best
+    return nodes, graph("Mul", closeness, 4.0)
+
+
+@compiled
+def _split(
+    descriptors: Pixels,
+    order: Ints,
+    starts: Ints,
+    smallest_split: int,
+    centres: Pixels,
+    nodes: Ints,
+    parents: Ints,
+) -> None:
+    """Run k-means within each parent. Fills `centres`, and moves `nodes` one level down."""
+    branching = len(centres) // (len(starts) - 1)
+    for parent in parents:
+        members = order[starts[parent] : starts[parent + 1]]
+        if not len(members):
+            continue
+        count = min(branching, len(members)) if len(members) >= smallest_split else 1
+        points = descriptors[members[: _SAMPLES_PER_CHILD * count]].astype(np.float32)
+        means = points[:count].copy()
+        for _ in range(_ROUNDS):
+            sums, sizes = np.zeros_like(means), np.zeros(count)
+            for row, child in enumerate(_nearest(points, means)):
+                sizes[child] += 1
+                for axis in range(WIDTH):
+                    sums[child, axis] += points[row, axis]
+            for child in np.flatnonzero(sizes):
+                means[child] = sums[child] / sizes[child]
+        centres[parent * branching : parent * branching + count] = means + 0.5
+        for start in range(0, len(members), 4096):
+            block = members[start : start + 4096]
+            nodes[block] = parent * branching + _nearest(
+                descriptors[block].astype(np.float32), means
+            )
+
+
+@compiled
+def _nearest(points: Floats, means: Floats) -> Ints:
+    products, bias = points @ means.T, (means * means).sum(axis=1) / 2
+    nearest = np.zeros(len(points), np.int64)
+    for row in range(len(points)):
+        best = products[row, 0] - bias[0]
+        for child in range(1, len(means)):
+            if products[row, child] - bias[child] > best:
+                best, nearest[row] = products[row, child] - bias[child], child
+    return nearest

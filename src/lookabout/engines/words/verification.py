@@ -1,0 +1,142 @@
+"""Spatial verification of a shortlist: RANSAC, or the paper's neighbourhood voting.
+
+Features are `cells` (N,), a coarse visual word, rising; `codes` (N, 16), a Hamming embedding; and
+`frames` (N, 4): x, y, sigma and angle.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from lookabout.engines.kernels import compiled, count_ones
+from lookabout.engines.protocol import Verification
+from lookabout.types import Arrays, Floats, Ints, Mask, Outline
+
+_FARTHEST_BITS = 34
+_BITS_SPREAD = 40.0
+_HYPOTHESES = 30
+_TOLERANCE_PX = 10.0
+_TOLERANCE_SLOPE = 0.25
+_ANGLE_TOLERANCE = 0.5
+_SCALE_TOLERANCE = 1.7
+_NEIGHBOURS = 15
+# Brings the root of the verified matches' weight to the scale of a signature's cosine.
+_BONUS_WEIGHT = 0.03
+_OUTLINE_INLIERS = 12
+_CORNERS = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32)
+
+
+def verify(query: Arrays, references: Sequence[Arrays], method: str) -> Verification:
+    frames, codes = query["frames"].astype(np.float32), query["codes"].view(np.uint64)
+    support = np.zeros(len(references))
+    matched = {}
+    for row, reference in enumerate(references if method != "none" else ()):
+        pairs, weights = match(
+            query["cells"], codes, reference["cells"], reference["codes"].view(np.uint64)
+        )
+        if method == "neighbourhood":
+            support[row] = weights @ neighbourhood_votes(
+                frames, reference["frames"].astype(np.float32), pairs
+            )
+            continue
+        ours, theirs = frames[pairs[:, 0]], reference["frames"][pairs[:, 1]].astype(np.float32)
+        inliers = ransac(ours, theirs, weights)
+        support[row] = weights[inliers].sum()
+        matched[row] = (ours[inliers, :2] / query["size"], theirs[inliers, :2] / reference["size"])
+
+    def outline(row: int) -> Outline | None:
+        return _outline(*matched[row]) if row in matched else None
+
+    return Verification(_BONUS_WEIGHT * np.sqrt(support), outline)
+
+
+def _outline(ours: Floats, theirs: Floats) -> Outline | None:
+    """The reference's corners in the query, if one plane in front of the camera explains them."""
+    import cv2
+
+    if len(ours) < _OUTLINE_INLIERS:
+        return None
+    homography, agree = cv2.findHomography(theirs, ours, cv2.USAC_DEFAULT, 0.01)
+    if homography is None or agree.mean() < 0.5:
+        return None
+    corners = cv2.perspectiveTransform(_CORNERS[None], homography)[0]
+    return tuple((x, y) for x, y in corners.tolist()) if cv2.isContourConvex(corners) else None
+
+
+@compiled
+def match(cells: Ints, codes: Ints, other_cells: Ints, other_codes: Ints) -> tuple[Ints, Floats]:
+    """One-to-one pairs (M, 2) of close codes in one cell, best first, with weights up to 1.
+
+    Allowing one partner each is what keeps a burst of repeated features from voting many times.
+    """
+    forward = np.full(len(cells), _FARTHEST_BITS << 16, np.int64)
+    backward = np.full(len(other_cells), _FARTHEST_BITS << 16, np.int64)
+    start = 0
+    for ours in range(len(cells)):
+        while start < len(other_cells) and other_cells[start] < cells[ours]:
+            start += 1
+        theirs = start
+        while theirs < len(other_cells) and other_cells[theirs] == cells[ours]:
+            bits = count_ones(codes[ours, 0] ^ other_codes[theirs, 0])
+            bits += count_ones(codes[ours, 1] ^ other_codes[theirs, 1])
+            if bits < _FARTHEST_BITS:
+                forward[ours] = min(forward[ours], bits << 16 | theirs)
+                backward[theirs] = min(backward[theirs], bits << 16 | ours)
+            theirs += 1
+    matched = np.flatnonzero(forward < _FARTHEST_BITS << 16)
+    matched = matched[(backward[forward[matched] & 0xFFFF] & 0xFFFF) == matched]
+    matched = matched[np.argsort(forward[matched])]
+    pairs = np.column_stack((matched, forward[matched] & 0xFFFF))
+    return pairs, np.exp(-(((forward[matched] >> 16) / _BITS_SPREAD) ** 2))
+
+
+@compiled
+def ransac(ours: Floats, theirs: Floats, weights: Floats) -> Mask:
+    """The matches (frames, row by row) that the best similarity transform explains.
+
+    One match fixes a similarity, so the best matches are tried in turn and nothing is random.
+    The tolerance is wide on purpose: an affine map refitted to the inliers loses 3D scenes.
+    """
+    points, targets = ours[:, 0] + 1j * ours[:, 1], theirs[:, 0] + 1j * theirs[:, 1]
+    turns = theirs[:, 2] / ours[:, 2] * np.exp(1j * (theirs[:, 3] - ours[:, 3]))
+    best, inliers, trial = 0.0, np.zeros(len(weights), np.bool_), np.zeros(len(weights), np.bool_)
+    for seed in range(min(len(weights), _HYPOTHESES)):
+        total, inverse = 0.0, 1 / turns[seed]
+        for other in range(len(weights)):
+            change = turns[other] * inverse
+            trial[other] = False
+            if abs(change.imag) > _ANGLE_TOLERANCE * change.real:
+                continue
+            if 1 / _SCALE_TOLERANCE < change.real < _SCALE_TOLERANCE:
+                # A seed's own scale and angle are rough, so their error grows with distance.
+                reach = turns[seed] * (points[other] - points[seed])
+                miss = _length(targets[other] - targets[seed] - reach)
+                trial[other] = miss < _TOLERANCE_PX + _TOLERANCE_SLOPE * _length(reach)
+                total += weights[other] * trial[other]
+        if total > best:
+            best, inliers = total, trial.copy()
+    return inliers
+
+
+@compiled
+def _length(vector: complex) -> float:
+    """`abs` guards against overflow, at several times the cost."""
+    return math.sqrt(vector.real**2 + vector.imag**2)
+
+
+@compiled
+def neighbourhood_votes(ours: Floats, theirs: Floats, pairs: Ints) -> Floats:
+    """For each match, the share of its 15 nearest features that match among its partner's 15.
+
+    `ours` and `theirs` are all the frames of the two pictures (AQS section 3.1).
+    """
+    near = np.ones((len(pairs), len(pairs)), np.bool_)
+    for side, frames in enumerate((ours, theirs)):
+        for row, feature in enumerate(pairs[:, side]):
+            squared = (frames[:, 0] - frames[feature, 0]) ** 2 + (
+                frames[:, 1] - frames[feature, 1]
+            ) ** 2
+            rank = min(_NEIGHBOURS, len(frames) - 1)
+            near[row] &= squared[pairs[:, side]] <= np.partition(squared, rank)[rank]
+    return (near.sum(axis=1) - 1) / _NEIGHBOURS  # type: ignore[no-any-return]

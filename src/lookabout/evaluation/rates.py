@@ -1,0 +1,155 @@
+"""Recall and mAP against real bytes, for the index's codec and its rivals, all with one GPS fix."""
+
+import io
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from PIL import Image
+from scipy import sparse
+
+from lookabout import images
+from lookabout.codec import packet
+from lookabout.codec.anchors import AnchorCodec
+from lookabout.codec.mcvd import McvdCodec
+from lookabout.codec.protocol import Codec
+from lookabout.evaluation import rivals
+from lookabout.evaluation.first_look import RANKING_LENGTH, score_rankings
+from lookabout.evaluation.queries import GPS_ACCURACY_M, QuerySet
+from lookabout.evaluation.rivals import Sent
+from lookabout.inputs import checked_context
+from lookabout.sensing import belief
+from lookabout.signatures import similarities, stack
+from lookabout.types import Arrays, Floats, Ints, Progress
+
+BITS = (32, 64, 128, 256, 512, 2048)
+_JPEG_SIDE_PX, _JPEG_QUALITY = 160, 40
+_CODECS: dict[str, Codec] = {
+    "anchors (default)": AnchorCodec(),
+    "MCVD": McvdCodec(),
+    "MCVD, one channel": McvdCodec(channels=1),
+    "MCVD, visual division": McvdCodec("visual"),
+    "MCVD, no ranking loss": McvdCodec(theta=0),
+}
+
+
+@dataclass(frozen=True)
+class RatePoint:
+    method: str
+    gps: bool
+    bits: int | None
+    mean_bytes: float  # with the header, which every method is charged
+    recall_at_1: float | None
+    mean_average_precision: float | None
+
+
+class RateStudy:
+    def __init__(self, queries: QuerySet, gps: bool) -> None:
+        self._queries, self._gps = queries, gps
+        with queries.index.reading() as (collection, tables):
+            self._collection = collection
+            self._calibration = collection.calibration(tables, "signature")
+        self._references = collection.references
+        self._signatures = stack(
+            [queries.description(query).signature for query in queries.queries]
+        )
+        self._contexts = [
+            checked_context(q.fix if gps else None, GPS_ACCURACY_M) for q in queries.queries
+        ]
+        self._priors = [belief.view_priors(self._references.poses, c) for c in self._contexts]
+        self._header_bytes = len(packet.pack(packet.Packet(b"", self._contexts[0]), "00"))
+
+    def points(self, progress: Progress) -> Iterator[RatePoint]:
+        steps: list[Callable[[], Iterator[RatePoint]]]
+        steps = [partial(self._codec_points, name) for name in _CODECS]
+        steps += [self._faiss_points, self._signature_points, self._jpeg_points]
+        for done, step in enumerate(steps):
+            progress("Comparing codecs", done, len(steps))
+            yield from step()
+        progress("Comparing codecs", len(steps), len(steps))
+
+    def _codec_points(self, name: str) -> Iterator[RatePoint]:
+        send = rivals.by_codec(_CODECS[name], self._references, self._signatures, self._contexts)
+        return (self._point(name, bits, send(bits)) for bits in BITS)
+
+    def _faiss_points(self) -> Iterator[RatePoint]:
+        """The best recipe is picked on these very queries, which favours faiss."""
+        vectors = {
+            "faiss, best of PQ, OPQ, RaBitQ": (self._references.signatures, self._signatures)
+        }
+        # The learned engine's signature is a VLAD already.
+        vectors["VLAD with PQ"] = (
+            self._vlads()
+            if self._collection.card.sparse
+            else (self._references.signatures, self._signatures)
+        )
+        for name, pair in vectors.items():
+            known, asked = rivals.principal_coordinates(*pair)
+            kinds = ("PQ",) if "VLAD" in name else ("PQ", "OPQ", "RaBitQ")
+            for bits in BITS[:-1]:
+                tried = [
+                    self._point(name, bits, sent)
+                    for sent in rivals.by_faiss(known, asked, bits, kinds)
+                ]
+                yield from sorted(tried, key=lambda point: point.recall_at_1 or 0)[-1:]
+
+    def _signature_points(self) -> Iterator[RatePoint]:
+        known, asked = self._references.signatures, self._signatures
+        yield self._point("raw signature", None, rivals.raw(known, asked))
+        if self._collection.card.engine == "words":
+            known, asked = sparse.csr_array(known), sparse.csr_array(asked)
+            yield self._point("tree histogram coding", None, rivals.tree_histogram(known, asked))
+            for bits in BITS:
+                yield self._point(
+                    "IDF thresholding", bits, rivals.idf_thresholding(known, asked, bits)
+                )
+
+    def _jpeg_points(self) -> Iterator[RatePoint]:
+        rankings, sizes = [], []
+        for query in self._queries.queries:
+            image, file = Image.fromarray(self._queries.pixels(query)), io.BytesIO()
+            image.thumbnail((_JPEG_SIDE_PX, _JPEG_SIDE_PX))
+            image.save(file, "JPEG", quality=_JPEG_QUALITY, optimize=True)
+            near = query.fix if self._gps else None
+            session = self._queries.index.session(near, GPS_ACCURACY_M, candidates=RANKING_LENGTH)
+            answer = session.look(file.getvalue())
+            rankings.append(np.array([c.photo_id for c in answer.candidates], np.int64))
+            sizes.append(file.tell())
+        yield self._scored(f"JPEG, {_JPEG_SIDE_PX} px", None, rankings, sizes)
+
+    def _vlads(self) -> tuple[Floats, Floats]:
+        """From the SIFT descriptors of the references' thumbnails and of the queries."""
+
+        def sift(features: Arrays) -> Floats:
+            return next(values for name, values in features.items() if name.endswith("descriptors"))
+
+        extract, index = self._collection.engine.extract, self._queries.index
+        thumbnails = map(index.thumbnail, self._references.view_ids.tolist())
+        return rivals.vlad(
+            [sift(extract(images.read_pixels(jpeg))) for jpeg in thumbnails],
+            [sift(extract(self._queries.pixels(query))) for query in self._queries.queries],
+        )
+
+    def _point(self, method: str, bits: int | None, sent: Sent) -> RatePoint:
+        poses, rankings = self._references.poses, []
+        everything = belief.Look(np.arange(len(poses)), np.empty(0), np.empty(0), self._contexts[0])
+        for scores, priors in zip(
+            similarities(sent.queries, sent.references), self._priors, strict=True
+        ):
+            look = replace(
+                everything, scores=scores, log_ratios=self._calibration.log_ratios(scores)
+            )
+            rankings.append(
+                poses.photo[belief.infer(poses, priors, [look], everything.rows[:0]).rows]
+            )
+        return self._scored(method, bits, rankings, sent.sizes_bytes)
+
+    def _scored(
+        self, method: str, bits: int | None, rankings: Sequence[Ints], sizes: Sequence[int]
+    ) -> RatePoint:
+        row = score_rankings(
+            method, self._gps, self._queries, [r[:RANKING_LENGTH] for r in rankings]
+        )
+        size = round(float(np.mean(sizes)) + self._header_bytes, 1)
+        return RatePoint(method, self._gps, bits, size, row.recall_at_1, row.mean_average_precision)

@@ -1,0 +1,182 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+
+from lookabout import geo
+from lookabout.codec import entropy
+from lookabout.codec.anchors import pack_anchors, unpack_anchors
+from lookabout.codec.division import cross_validated_channels, divide
+from lookabout.codec.files import pack_file, pack_rows, unpack_file, unpack_rows
+from lookabout.codec.mcvd import McvdCodec
+from lookabout.codec.robust_pca import retrieved_means, robust_pca
+from lookabout.errors import PacketError
+from lookabout.model import CODECS
+from lookabout.signatures import dense, similarities, unit_rows, unit_signatures
+from lookabout.types import Context, Fix, Poses, References
+
+TOWNS = 4
+
+
+def synthetic_references(count=480, is_sparse=False):
+    """Four towns 2 km apart, each with a look and a tag of its own."""
+    random = np.random.default_rng(0)
+    towns = np.arange(count) % TOWNS
+    if is_sparse:
+        own = sparse.random_array((count, 20_000), density=0.02, rng=random, format="csr")
+        shared = sparse.random_array((TOWNS, 20_000), density=0.004, rng=random, format="csr")
+        signatures = unit_signatures(own + shared[towns]).astype(np.float32)
+    else:
+        values = random.normal(size=(count, 512)) + 0.5 * random.normal(size=(TOWNS, 512))[towns]
+        signatures = unit_rows(values).astype(np.float32)
+    places = geo.moved(
+        51.0, 0.0, 2000 * towns + random.normal(0, 150, count), random.normal(0, 150, count)
+    )
+    rows = [(n, None, *places[n], None, None, f"town {towns[n]}") for n in range(count)]
+    return References(np.arange(1, count + 1), signatures, Poses.of(rows))
+
+
+@pytest.fixture(scope="module", params=[False, True], ids=["dense", "sparse"])
+def references(request):
+    return synthetic_references(is_sparse=request.param)
+
+
+@pytest.fixture(scope="module", params=["anchors", "mcvd", "mcvd-tag"])
+def halves(request, references):
+    codec = CODECS[request.param]
+    decoder = codec.decoder(codec.fit(references), references)
+    downloaded = {name: decoder.file(name) for name in decoder.names()}
+    return codec.encoder(downloaded.__getitem__), decoder
+
+
+def recall(halves, references, size_bytes, context_of):
+    encoder, decoder = halves
+    hits = []
+    for row in range(0, 480, 7):
+        payload = encoder.encode(references.signatures[row : row + 1], context_of(row), size_bytes)
+        assert len(payload) <= size_bytes
+        hits.append(similarities(references.signatures, decoder.decode(payload)).argmax() == row)
+    return np.mean(hits)
+
+
+@pytest.mark.parametrize("size_bytes", [16, 37, 256])
+def test_a_signature_finds_itself_by_fix_by_tag_or_by_looks(halves, references, size_bytes):
+    poses = references.poses
+    for context_of in (
+        lambda row: Context(Fix(*poses.lat_lon[row], 30)),
+        lambda row: Context(tag=poses.category[row]),
+        lambda row: Context(),
+    ):
+        assert recall(halves, references, size_bytes, context_of) > 0.9
+
+
+def test_the_smallest_payloads_fit(halves, references):
+    assert recall(halves, references, 2, lambda row: Context()) < recall(
+        halves, references, 4, lambda row: Context()
+    )
+
+
+def test_no_channel_file_is_over_80_kb(halves):
+    decoder = halves[1]
+    assert max(len(decoder.file(name)) for name in decoder.names() if "-" in name) <= 80_000
+
+
+@given(st.binary(max_size=40))
+def test_any_payload_decodes_or_is_refused(halves, payload):
+    try:
+        signature = halves[1].decode(payload)
+    except PacketError:
+        return
+    assert np.isfinite(dense(signature)).all()
+
+
+def test_a_crowded_channel_is_served_in_parts():
+    few, many = synthetic_references(20), synthetic_references(900)
+    decoder = CODECS["anchors"].decoder(CODECS["anchors"].fit(few), many)
+    assert len([name for name in decoder.names() if name.startswith("visual-0-")]) > 2
+    payload = CODECS["anchors"].encoder(decoder.file).encode(many.signatures[-1:], Context(), 16)
+    assert unpack_anchors(payload)[0][0] == 900
+
+
+def test_a_fix_on_a_boundary_is_coded_in_both_channels():
+    references = synthetic_references()
+    codec = McvdCodec("gps", channels=12)
+    decoder = codec.decoder(codec.fit(references), references)
+    encoder, shared = codec.encoder(decoder.file), []
+    for row in range(100):
+        context = Context(Fix(*references.poses.lat_lon[row], 122))
+        payload = encoder.encode(references.signatures[row : row + 1], context, 16)
+        if payload[0] & 0x40:
+            shared.append((references.signatures @ decoder.decode(payload)[0]).argmax() == row)
+    assert len(shared) >= 10
+    assert np.mean(shared) > 0.8
+
+
+@pytest.mark.parametrize("cue", ["gps", "visual", "both", "tag"])
+def test_no_channel_mixes_towns(references, cue):
+    division = divide(references.signatures, references.poses, cue, 16)
+    assigned = division.assign(references.signatures, references.poses)
+    towns = np.arange(len(assigned)) % TOWNS
+    counts = np.histogram2d(assigned, towns, [np.arange(17), np.arange(TOWNS + 1)])[0]
+    assert counts.max(axis=1).sum() >= 0.95 * len(assigned)
+
+
+def test_cross_validation_divides_only_where_it_helps():
+    references = synthetic_references()
+    assert cross_validated_channels(references.signatures, references.poses, "gps") >= TOWNS
+    shuffled = np.random.default_rng(1).permutation(references.signatures)
+    assert cross_validated_channels(shuffled, references.poses, "gps") == 1
+
+
+def test_robust_pca_recovers_a_planted_low_rank_matrix():
+    random = np.random.default_rng(0)
+    planted = random.normal(size=(100, 5)) @ random.normal(size=(5, 200))
+    errors = np.where(random.random(planted.shape) < 0.05, random.normal(0, 20, planted.shape), 0)
+    low_rank, found_errors = robust_pca(planted + errors)
+    assert np.linalg.norm(low_rank - planted) < 0.01 * np.linalg.norm(planted)
+    assert np.abs(found_errors - errors).max() < 0.5
+
+
+def test_the_ranking_term_lowers_the_ranking_loss():
+    data = synthetic_references(60).signatures
+    plain, supervised = (
+        np.linalg.norm(robust_pca(data, theta)[0] - retrieved_means(data)) for theta in (0, 3)
+    )
+    assert supervised < 0.8 * plain
+
+
+@given(st.lists(st.tuples(st.booleans(), st.integers(1, 255)), max_size=200))
+def test_entropy_coding_is_lossless_and_near_the_entropy(pairs):
+    bits, chances = [bit for bit, _ in pairs], [chance for _, chance in pairs]
+    coded = entropy.encode(bits, chances)
+    assert entropy.decode(coded, chances) == bits
+    ideal = -sum(np.log2((chance if bit else 256 - chance) / 256) for bit, chance in pairs)
+    assert len(coded) <= ideal / 8 + 1.001
+
+
+@given(
+    st.dictionaries(st.integers(1, 10**7), st.floats(0.01, 1), min_size=1, max_size=40),
+    st.integers(5, 256),
+)
+def test_anchors_come_back_in_order_with_their_scores(scores, size_bytes):
+    payload = pack_anchors(np.array(list(scores)), np.array(list(scores.values())), size_bytes)
+    view_ids, back = unpack_anchors(payload)
+    assert len(payload) <= size_bytes
+    assert set(view_ids) == set(list(scores)[: max(len(view_ids), 1)])
+    assert back == pytest.approx([scores[number] for number in view_ids], abs=0.03)
+    assert list(back) == sorted(back, reverse=True)
+
+
+def test_packed_rows_keep_their_direction(references):
+    rows = references.signatures[:50]
+    back = unpack_rows(unpack_file(pack_file({}, pack_rows(rows, 500)))[1])
+    assert np.diag(similarities(rows, unit_signatures(back))).min() > 0.98
+    assert unpack_rows(pack_rows(rows[:0], 500)).shape == (0, rows.shape[1])
+
+
+def test_damaged_and_newer_files_are_refused():
+    with pytest.raises(PacketError, match="damaged"):
+        unpack_file(pack_file({}, {})[:-3])
+    with pytest.raises(PacketError, match="upgrade"):
+        unpack_file(pack_file({"version": 99}, {}))

@@ -1,0 +1,108 @@
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+from scipy import sparse
+
+import lookabout
+from lookabout.engines.graph import Graph, GraphWriter
+from lookabout.engines.words import tree
+from lookabout.engines.words.inverted_file import InvertedFile
+from lookabout.model import choose_engine
+from lookabout.types import Description, Panorama, Photo, no_progress
+
+
+def quantise(vocabulary, descriptors, paths):
+    graph = GraphWriter()
+    words, _ = tree.write_quantiser(graph, vocabulary, "descriptors", paths, 1)
+    ports = {"descriptors": (np.uint8, ["n", 128])}, {"words": (words, (np.int64, ["n", 1]))}
+    return Graph(graph.serialise(*ports), threads=1)(descriptors=descriptors)["words"][:, 0]
+
+
+@pytest.mark.parametrize("smallest_split", [2, 40])
+def test_all_paths_find_the_nearest_live_word_and_more_paths_do_better(smallest_split):
+    known, new = np.random.default_rng(0).integers(0, 256, (2, 400, 128), np.uint8)
+    vocabulary, leaves = tree.train(known, 4, 3, smallest_split, no_progress)
+    live = np.flatnonzero(vocabulary.live[-1])
+    assert set(leaves) == set(live)
+    assert (len(live) > 40) == (smallest_split == 2)
+    offsets = (new[:, None] >> 1).astype(int) - (vocabulary.centres[-1][live] >> 1)
+    nearest = live[(offsets**2).sum(axis=2).argmin(axis=1)]
+    found = [quantise(vocabulary, new, paths) for paths in (1, 3, 16)]
+    assert all(set(words) <= set(live) for words in found)
+    one, three, every = ((words == nearest).mean() for words in found)
+    assert one < three < every == 1
+
+
+@pytest.mark.parametrize("kernel", ["cosine", "intersection"])
+def test_the_inverted_file_agrees_with_plain_arithmetic(kernel):
+    rows = sparse.random_array((30, 200), density=0.1, format="csr", rng=0)
+    values = rows.toarray()
+    plain = (
+        values @ values[4]
+        if kernel == "cosine"
+        else np.minimum(values, values[4]) ** 2 @ np.ones(200)
+    )
+    worst = np.array([plain.argmin()])
+    found, scores = InvertedFile(rows, kernel).search(Description(rows[4:5], {}), 5, worst)
+    assert set(found) == {*np.argsort(-plain)[:5], *worst}
+    assert scores == pytest.approx(plain[found])
+
+
+def test_a_tilted_cover_is_found_with_its_outline(town, shops, tmp_path):
+    index = lookabout.build(shops, tmp_path / "index", "words")
+    cover = np.asarray(Image.open(shops / "first" / f"{town[3].name}.jpg"))
+    corners = np.float32([[0.7, 0.1], [0.78, 0.85], [0.25, 0.9], [0.2, 0.2]])
+    square = np.float32([[0, 0], [1, 0], [1, 1], [0, 1]]) * len(cover)
+    tilt = cv2.getPerspectiveTransform(square, corners * np.float32([640, 480]))
+    answer = index.session().look(Image.fromarray(cv2.warpPerspective(cover, tilt, (640, 480))))
+    assert (answer.found, answer.candidates[0].path) == (
+        True,
+        str(shops / "first" / f"{town[3].name}.jpg"),
+    )
+    assert np.array(answer.outline) == pytest.approx(corners, abs=0.03)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "sampling=dense,descriptor=sift",
+        "branching=10,depth=4,paths=10,weighting=tf-idf,kernel=intersection,verification=neighbourhood",
+        "assignment=soft,weighting=tf,verification=none,depth=1,branching=512",
+    ],
+)
+def test_the_papers_options_work_and_survive_a_refit(town, shops, tmp_path, text):
+    options = lookabout.WordsOptions.parse(text)
+    index = lookabout.build(shops / "first", tmp_path / "index", "words", words=options)
+    fingerprint = index.info().fingerprint
+    index.refit()
+    assert index.info().fingerprint == fingerprint
+    for square in town[:5]:
+        answer = index.session().look(square.photograph(square.shops_heading, 0.3, 0))
+        assert answer.candidates[0].label == square.name
+
+
+@pytest.mark.parametrize("text", ["colour=red", "kernel=rbf", "depth=x", "branching=10,depth=7"])
+def test_bad_options_are_refused(text):
+    with pytest.raises(lookabout.LookaboutError):
+        lookabout.WordsOptions.parse(text)
+
+
+def test_a_collection_with_no_features_builds_and_finds_nothing(blank, tmp_path):
+    blank.save(tmp_path / "blank.png")
+    index = lookabout.build(tmp_path / "blank.png", tmp_path / "index", "words")
+    assert not any(index.session(bits=bits).look(blank).found for bits in (None, 128))
+
+
+@pytest.mark.parametrize(
+    ("photos", "engine"),
+    [
+        ([Photo("a", 1, 2), Photo("b", 1, 3)], "learned"),
+        ([Photo("a", label="hall", panorama=Panorama())], "learned"),
+        ([Photo("a", label="a"), Photo("b", label="b")], "words"),
+        ([Photo("a", label="vase"), Photo("b", label="vase")], "both"),
+        ([Photo("a", 1, 2, label="mural"), Photo("b", 1, 3, label="tower")], "both"),
+    ],
+)
+def test_auto_goes_by_the_references(photos, engine):
+    assert choose_engine("auto", photos)[0] == engine

@@ -1,0 +1,137 @@
+"""What codec and advice cost, and how they bear boundaries, bad fixes and strangers' photos."""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from common import median_ms, print_header, print_row, timed
+from PIL import Image
+
+import lookabout
+from lookabout import geo, images
+from lookabout.codec import packet
+from lookabout.codec.division import Division
+from lookabout.evaluation.first_look import answer_all
+from lookabout.evaluation.protocol import has_gps
+from lookabout.evaluation.queries import QuerySet
+from lookabout.inputs import checked_context
+from lookabout.model import CODECS
+from lookabout.sensing.saliency import view_saliency
+from lookabout.types import Context, Description, Fix, no_progress
+
+BITS = 128
+BOUNDARY_M = 50
+TIMED_QUERIES = 200
+STRANGERS_EACH = 150
+
+
+def costs(queries):
+    coding_s, look_s, advice_s, downloaded = [], [], [], []
+    with queries.index.reading() as (collection, _):
+        references, decoder = collection.references, collection.decoder
+        files = {name: decoder.file(name) for name in decoder.names()}
+    for query in queries.queries[:: len(queries.queries) // TIMED_QUERIES + 1]:
+        description, context = queries.description(query), checked_context(query.fix)
+        data, encode_s = timed(
+            collection.client.encode_signature, description.signature, BITS, context
+        )
+        payload = packet.unpack(data, collection.card.fingerprint).payload
+        coding_s.append(encode_s + timed(decoder.decode, payload)[1])
+        session = queries.index.session()
+        look_s.append(timed(session.look, description)[1])
+        advice_s.append(timed(session.reject)[1])
+        fetched = []
+        encoder = CODECS[collection.card.codec].encoder(
+            lambda name, to=fetched: to.append(name) or files[name]
+        )
+        encoder.encode(description.signature, context, BITS // 8)
+        downloaded.append(sum(len(files[name]) for name in fetched if "-" in name))
+    describe_ms = median_ms(queries.describe_times_s)
+    print_row("describing, ms", describe_ms)
+    print_row("encoding and decoding, ms", f"{median_ms(coding_s):.2f}")
+    print_row("a whole look, ms", describe_ms + median_ms(look_s))
+    print_row("rejection and advice, ms", f"{median_ms(advice_s):.2f}")
+    print_row("fitting the codec, s", timed(CODECS[collection.card.codec].fit, references)[1])
+    print_row("saliency, s", timed(view_saliency, references)[1])
+    print_row(
+        "largest channel file, KB", max(len(f) for name, f in files.items() if "-" in name) / 1e3
+    )
+    print_row("channel files for a first look, KB", float(np.mean(downloaded)) / 1e3)
+    print_row("encoder, MB", sum(map(len, collection.engine.files().values())) / 1e6)
+
+
+def boundaries(queries):
+    """What a packet loses against the whole signature, near boundaries and away from them."""
+    with queries.index.reading() as (collection, _):
+        division = Division.from_bytes(collection.decoder.file("gps"))
+    # A fix's outer ring lies at three standard deviations.
+    accuracy_m = (
+        geo.SIGMAS_IN_ACCURACY * ((BOUNDARY_M / 3) ** 2 - (geo.SAME_PLACE_M / 2) ** 2) ** 0.5
+    )
+    outcomes = []
+    for query in (query for query in queries.queries if query.correct_ids):
+        signature = queries.description(query).signature
+        truth = Context(Fix(query.photo.lat, query.photo.lon, accuracy_m))
+        sessions = (queries.index.session(query.fix, 122, bits) for bits in (None, BITS))
+        hits = [
+            query.is_answered_by(session.look(Description(signature, {}))) for session in sessions
+        ]
+        outcomes.append([np.count_nonzero(division.posterior(signature, truth)) > 1, *hits])
+    near, whole, coded = np.array(outcomes).T
+    for name, kept in ((f"within {BOUNDARY_M} m of a boundary", near), ("elsewhere", ~near)):
+        recalls = f"{100 * whole[kept].mean():.1f} / {100 * coded[kept].mean():.1f} of {kept.sum()}"
+        print_row(f"recall@1 {name}: signature / packet", recalls)
+
+
+def wrong_fixes(queries):
+    turns = np.exp(2j * np.pi * np.random.default_rng(0).random(len(queries.queries)))
+    true_queries = queries.queries
+    queries.queries = [
+        replace(query, fix=tuple(geo.moved(*query.fix, 1000 * turn.real, 1000 * turn.imag)))
+        for query, turn in zip(true_queries, turns, strict=True)
+    ]
+    for bits in (None, BITS):
+        answers, _ = answer_all(queries, bits, True, no_progress)
+        wrong = [
+            a.found and not q.is_answered_by(a) for q, a in zip(true_queries, answers, strict=True)
+        ]
+        print_row(f"fix 1 km off: found and wrong, %, bits={bits}", 100 * np.mean(wrong))
+    queries.queries = true_queries
+
+
+def strangers(index, source):
+    photos = lookabout.scan(source)
+    found = []
+    for number, photo in enumerate(photos[:: len(photos) // STRANGERS_EACH + 1]):
+        picture = photo.path
+        if photo.panorama:
+            pixels = images.read_panorama(photo.path, photo.panorama)
+            picture = Image.fromarray(images.cut_view(pixels, photo.panorama, 47 * number, 55))
+        description = index.describe(picture)
+        found.append([index.session(bits=bits).look(description).found for bits in (None, BITS)])
+    whole, coded = 100 * np.mean(found, axis=0)
+    print_row(
+        f"{source.parent.name} photos found, %: whole / packet",
+        f"{whole:.1f} / {coded:.1f} of {len(found)}",
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("index", type=Path)
+    parser.add_argument("queries", type=Path)
+    parser.add_argument("strangers", type=Path, nargs="*", help="queries of other collections")
+    options = parser.parse_args()
+    queries = QuerySet(lookabout.open(options.index), options.queries, no_progress)
+    print_header("measure", options.queries.parent.name)
+    costs(queries)
+    if has_gps(queries):
+        boundaries(queries)
+        wrong_fixes(queries)
+    for source in options.strangers:
+        strangers(queries.index, source)
+
+
+if __name__ == "__main__":
+    main()

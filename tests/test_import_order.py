@@ -16,7 +16,7 @@ LAYERS = [
     {"inputs"},
     {"model"},
     {"client", "intake", "guide"},
-    {"collection"},
+    {"collection", "selection"},
     {"session", "writer", "survey"},
     {"index"},
     {"__init__"},

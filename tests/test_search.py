@@ -80,6 +80,13 @@ def test_five_photos_are_enough(town, pristine_shop_index, bits):
         assert answer.candidates[0].label == square.name
 
 
+def test_the_smallest_packet_works_with_every_sensor(town, town_index):
+    square = town[2]
+    session = town_index.session((square.lat, square.lon), bits=32)
+    answer = session.look(square.photograph(square.shops_heading), heading=10, turned_deg=45)
+    assert (answer.candidates[0].label, answer.bytes_sent <= 14) == (square.name, True)
+
+
 def test_one_photo_is_enough(town, shops, engine, tmp_path):
     index = lookabout.build(shops / "first" / f"{town[0].name}.jpg", tmp_path / "one", engine)
     assert index.session().look(town[0].photograph(town[0].shops_heading)).found

@@ -48,6 +48,16 @@ def test_adding_twice_or_a_copy_changes_nothing(shops, shop_index, tmp_path):
     assert shop_index.photos() == before
 
 
+def test_a_renamed_photo_is_kept_when_another_takes_its_name(town, shops, shop_index, tmp_path):
+    folder = tmp_path / "photos"
+    folder.mkdir()
+    shop_index.add(shutil.copy(shops / "more" / f"{town[5].name}.jpg", folder / "a.jpg"))
+    (folder / "a.jpg").rename(folder / "b.jpg")
+    shutil.copy(shops / "more" / f"{town[6].name}.jpg", folder / "a.jpg")
+    shop_index.add(folder)
+    assert [label_seen(shop_index, square) for square in town[5:7]] == ["b", "a"]
+
+
 def test_a_table_corrects_a_photo(town, shops, shop_index, tmp_path):
     (tmp_path / "t.csv").write_text(f"path,label\n{shops / 'first' / town[0].name}.jpg,Renamed\n")
     shop_index.add(tmp_path / "t.csv")
@@ -91,9 +101,9 @@ def test_a_moved_index_refits_without_the_originals(town, shops, engine, tmp_pat
     shutil.rmtree(photos)
     index = lookabout.open(shutil.move(tmp_path / "old", tmp_path / "new place #1"))
     index.add(shops / "more")
-    before = index.photos()
+    before = index.photos(), index.thumbnail(1)
     index.refit()
-    assert index.photos() == before
+    assert (index.photos(), index.thumbnail(1)) == before
     assert not index.info().refit_due
     assert [label_seen(index, square) for square in town] == [square.name for square in town]
     with pytest.raises(LookaboutError, match=r"stale|garbled"):
@@ -113,6 +123,7 @@ def test_unreadable_photos_are_skipped_and_named(shops, engine, tmp_path, caplog
 def test_a_build_with_nothing_to_index_leaves_nothing(shops, tmp_path):
     (tmp_path / "photos").mkdir()
     (tmp_path / "photos" / "cut.jpg").write_bytes(next(shops.rglob("*.jpg")).read_bytes()[:4000])
+    shutil.copy(tmp_path / "photos" / "cut.jpg", tmp_path / "photos" / "cut again.jpg")
     with pytest.raises(LookaboutError, match="no usable photo"):
         lookabout.build(tmp_path / "photos", tmp_path / "index")
     assert os.listdir(tmp_path) == ["photos"]

@@ -41,8 +41,8 @@ class Client:
         return self.encode_signature(self._engine.describe(features).signature, bits, known)
 
     def encode_signature(self, signature: Signatures, bits: int, context: Context) -> bytes:
-        size_bytes = packet.payload_bytes(inputs.checked_bits(bits), context)
-        payload = self._encoder.encode(signature, context, size_bytes)
+        context = packet.affordable(inputs.checked_bits(bits), context)
+        payload = self._encoder.encode(signature, context, packet.payload_bytes(int(bits), context))
         return packet.pack(packet.Packet(payload, context), self._card["fingerprint"])
 
     @cached_property

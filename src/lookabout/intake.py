@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -40,16 +39,6 @@ class StagedPhoto:
 def skip(photo: Photo, reason: str) -> Photo:
     _log.warning("skipped %s: %s", photo.path, reason)
     return replace(photo, skipped=reason)
-
-
-def identify(photo: Photo) -> PhotoFile | Photo:
-    """The photo with its file's identity, or marked as skipped."""
-    if photo.skipped:
-        return skip(photo, photo.skipped)
-    try:
-        return PhotoFile(photo, os.path.realpath(photo.path), sha256(photo.path))
-    except OSError as error:
-        return skip(photo, str(error.strerror))
 
 
 def sha256(path: str) -> str:

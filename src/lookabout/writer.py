@@ -4,12 +4,12 @@ import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 
 from scipy.sparse import issparse
 
-from lookabout import images, intake, model, signatures, sources
+from lookabout import images, intake, model, signatures
 from lookabout.collection import Collection, read_references
 from lookabout.engines.protocol import Engine, Trainer
 from lookabout.errors import LookaboutError, SourceError
@@ -17,6 +17,7 @@ from lookabout.intake import Report, StagedPhoto
 from lookabout.model import ModelCard, Recipe
 from lookabout.names import from_folder, in_folder
 from lookabout.parallel import in_parallel
+from lookabout.selection import select
 from lookabout.sensing.saliency import view_saliency
 from lookabout.store.tables import PhotoFile, Tables, reading, writing
 from lookabout.store.workspace import StagedFeatures, Workspace, check_free, publish, workspace
@@ -29,7 +30,8 @@ def build(
     source: Path, folder: Path, recipe: Recipe, overwrite: bool, progress: Progress
 ) -> Report:
     check_free(folder, overwrite)
-    files, _, skipped = _new_files(source, {}, progress)
+    chosen = select(source, (), progress)
+    files, skipped = chosen.new, chosen.skipped
     _require_some(source, files, skipped)
     engine, reason = model.choose_engine(recipe.engine or "auto", [file.photo for file in files])
     trainer = model.new_trainer(engine, recipe.words)
@@ -53,11 +55,11 @@ def add(source: Path, folder: Path, progress: Progress) -> Report:
             known = tables.photo_files()
             card = ModelCard(**tables.setting("model"))
             engine_files = from_folder("engine", tables.model_files())
-        files, unchanged, skipped = _new_files(source, known, progress)
+        chosen = select(source, known.values(), progress)
         engine = model.load_engine(card.engine, engine_files, threads=1)
-        staged, unreadable = intake.stage(files, engine, work, progress)
-        skipped += unreadable
-        if not unchanged:
+        staged, unreadable = intake.stage(chosen.new, engine, work, progress)
+        skipped = chosen.skipped + unreadable
+        if not chosen.unchanged + chosen.copies_of_known:
             _require_some(source, staged, skipped)
         if staged:
             paths = {photo.file.absolute_path for photo in staged}
@@ -65,7 +67,7 @@ def add(source: Path, folder: Path, progress: Progress) -> Report:
                 tables.remove_photos(n for n, old in known.items() if old.absolute_path in paths)
                 _describe(tables, engine, staged, _insert(tables, staged), work, progress)
                 _update_saliency(tables)
-    return Report(len(staged), unchanged, tuple(skipped))
+    return Report(len(staged), chosen.unchanged, tuple(skipped))
 
 
 def remove(paths: Iterable[str], folder: Path) -> int:
@@ -125,44 +127,8 @@ def refit(folder: Path, recipe: Recipe, progress: Progress) -> None:
             _freeze(tables, fitted, signature, (engine, reason, recipe.codec or card.codec))
 
 
-def _new_files(
-    source: Path, known: Mapping[int, PhotoFile], progress: Progress
-) -> tuple[list[PhotoFile], int, list[Photo]]:
-    """The source's new or changed photos, the number already there, and the skipped ones."""
-    photos = sources.scan(source, progress)
-    by_path = {file.absolute_path: file for file in known.values()}
-    by_content = {_content(file): file for file in known.values()}
-    listed: set[str] = set()
-    files, unchanged, skipped = [], 0, []
-    for file in in_parallel(intake.identify, photos):
-        if isinstance(file, Photo):
-            skipped.append(file)
-            continue
-        old, twin = by_path.get(file.absolute_path), by_content.get(_content(file))
-        if file.absolute_path in listed:
-            skipped.append(intake.skip(file.photo, "listed twice"))
-        elif old and old.sha256 == file.sha256 and not _is_corrected(source, old.photo, file.photo):
-            unchanged += 1
-        elif twin and not old:
-            skipped.append(intake.skip(file.photo, f"duplicate: the same as {twin.photo.path}"))
-        else:
-            files.append(file)
-            by_content[_content(file)] = file
-        listed.add(file.absolute_path)
-    return files, unchanged, skipped
-
-
-def _content(file: PhotoFile) -> tuple[str, float | None, float | None]:
-    return file.sha256, file.photo.lat, file.photo.lon
-
-
-def _is_corrected(source: Path, old: Photo, new: Photo) -> bool:
-    """Only a table corrects what is known of an unchanged file: a folder has nothing new to say."""
-    return sources.is_table(source) and replace(old, path=new.path) != new
-
-
 def _require_some(source: Path, usable: Sequence[object], skipped: Sequence[Photo]) -> None:
-    if not usable and not any(str(photo.skipped).startswith("duplicate") for photo in skipped):
+    if not usable:
         first = skipped[0]
         raise SourceError(f"{source} holds no usable photo ({first.path}: {first.skipped})")
 

@@ -1,5 +1,6 @@
 """The `lookabout` command."""
 
+import io
 import logging
 import os
 import sys
@@ -26,6 +27,8 @@ app.command()(measure.survey)
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # A label that the terminal lacks is no error.
     logging.getLogger("lookabout").addHandler(WarningHandler())
     # The hub reports each retry; the error that follows them says all that is needed.
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")

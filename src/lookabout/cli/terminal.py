@@ -18,7 +18,7 @@ _errors = Console(stderr=True)
 
 
 def plain(text: object) -> str:
-    return str(text).translate(_NO_CONTROLS).encode(errors="replace").decode()
+    return str(text).translate(_NO_CONTROLS)
 
 
 def say(line: str) -> None:

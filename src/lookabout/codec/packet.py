@@ -2,7 +2,7 @@
 
 import binascii
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lookabout.errors import PacketError
 from lookabout.types import Context, Fix
@@ -28,6 +28,12 @@ def payload_bytes(bits: int, context: Context) -> int:
     """The room for a payload: `bits`, less whatever header goes past the allowed overhead."""
     header = _SHORTEST_BYTES + len(_pack_context(context)[1])
     return bits // 8 - max(header - MAX_OVERHEAD_BYTES, 0)
+
+
+def affordable(bits: int, context: Context) -> Context:
+    """`context`, less the compass and then the turn if they crowd out the smallest payload."""
+    choices = (context, replace(context, heading=None), Context(context.fix, tag=context.tag))
+    return next(choice for choice in choices if payload_bytes(bits, choice) >= MIN_BITS // 8)
 
 
 def pack(packet: Packet, fingerprint: str) -> bytes:

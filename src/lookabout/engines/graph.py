@@ -122,4 +122,5 @@ class Graph:
         options.log_severity_level = 3
         # Workers that go on spinning after a run would take a core from the search that follows.
         options.add_session_config_entry("session.force_spinning_stop", "1")
+        options.add_session_config_entry("session.dynamic_block_base", "4")  # Evens the load.
         return onnxruntime.InferenceSession(self.serialised, options, ["CPUExecutionProvider"])

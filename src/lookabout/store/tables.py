@@ -109,7 +109,12 @@ class Tables:
     def put_view_data(self, view_id: int, signature: bytes, details: Arrays, jpeg: bytes) -> None:
         packed = safetensors.numpy.save(details)
         self._run("REPLACE INTO descriptions VALUES (?, ?, ?)", (view_id, signature, packed))
-        self._run("REPLACE INTO thumbnails VALUES (?, ?)", (view_id, jpeg))
+        # A refit may have only the thumbnail to go on, and must not wear it down by resaving it.
+        self._run(
+            "INSERT INTO thumbnails VALUES (?, ?) ON CONFLICT DO UPDATE SET jpeg = excluded.jpeg "
+            "WHERE length(excluded.jpeg) > 1.25 * length(jpeg)",
+            (view_id, jpeg),
+        )
 
     def poses(self) -> tuple[Ints, Poses]:
         """Every view's id, rising, and its pose."""

@@ -16,7 +16,8 @@ from lookabout.types import Floats
 REPOSITORY = "facebook/dinov2-small"
 PATCH_PX = 14
 WIDTH = 384
-KEPT_PATCHES = 152
+# With the class token, a multiple of 8, which the matrix kernels do fastest.
+KEPT_PATCHES = 151
 
 _LAYERS = 12
 _HEADS = 6

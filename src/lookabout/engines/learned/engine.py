@@ -45,7 +45,7 @@ class LearnedEngine(LearnedTrainer):
 
     def __init__(self, files: Files, threads: int) -> None:
         super().__init__(files["extract.onnx"], threads)
-        self._aggregator = Graph(files["describe.onnx"], threads=1)
+        self._aggregator = Graph(files["describe.onnx"], threads)
         self._files = files
 
     def files(self) -> Files:

@@ -1,0 +1,40 @@
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from lookabout.cli.app import app
+from lookabout.codec.anchors import pack_anchors
+from lookabout.codec.packet import Packet, pack
+from lookabout.types import Context, Fix
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_the_documented_test_vectors_hold():
+    table = (ROOT / "docs" / "packets.md").read_text().partition("### Test vectors")[2]
+    rows = [line.strip("|").split("|") for line in table.splitlines() if line.endswith("` |")]
+    assert len(rows) == 3
+    for *cells, expected in rows:
+        anchors, fix, heading, turn = ([*map(float, re.findall(r"-?[\d.]+", c))] for c in cells)
+        payload = pack_anchors(np.array(anchors[::2], int), np.array(anchors[1::2]), 16)
+        context = Context(Fix(*fix) if fix else None, *(heading or [None]), *(turn or [None]))
+        assert pack(Packet(payload, context), "0123456789abcdef").hex() == expected.strip(" `")
+
+
+def test_every_command_is_documented():
+    usage = (ROOT / "docs" / "usage.md").read_text()
+    for command in app.registered_commands:
+        assert f"| `{command.name or command.callback.__name__} " in usage
+
+
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *ROOT.glob("docs/*.md")], ids=lambda p: p.name
+)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)\)", page.read_text()):
+        assert (page.parent / target).exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.+)", (page.parent / target).read_text(), re.MULTILINE)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]

@@ -3,7 +3,7 @@
     payload = header (16 bits) [second channel (16 bits)] coded bits
     header  = entropy coded (1)  two channels (1)  channel (14)
 
-A bit is a hit when the signature lies past the channel's mean along that direction. Decoding puts
+A bit is a hit when the signature lies past a threshold along that direction. Decoding puts
 back the mean coordinate of the channel's own hits, or of its misses.
 """
 
@@ -26,9 +26,11 @@ from lookabout.types import Context, Floats, Mask, References, Signatures
 
 # Directions come in files of this many, so a phone downloads only what its `bits` can use.
 _DIRECTIONS_PER_FILE = 128
-_ENTRIES_PER_DIRECTION = 280
+_ENTRIES_PER_FILE = 34_000
+# Word histograms hardly overlap, so a file can hold the directions of only this many of them.
+_SPARSE_CHANNEL_VIEWS, _MOST_SPARSE_CHANNELS = 16, 256
 _FITTED_VIEWS = 512
-_FITTED_COLUMNS = 6000
+_FITTED_COLUMNS = 12_000
 _CODED, _TWO_CHANNELS, _CHANNEL = 0x8000, 0x4000, 0x3FFF
 # The second channel is coded too when it is at least this likely.
 _BOUNDARY_CHANCE = 0.25
@@ -45,8 +47,11 @@ class McvdCodec:
 
     def fit(self, references: References) -> Mapping[str, bytes]:
         signatures, poses = references.signatures, references.poses
-        cue = self.cue or best_cue(poses)
-        count = self.channels or cross_validated_channels(signatures, poses, cue)
+        cue, fewest = self.cue or best_cue(poses), 1
+        if sparse.issparse(signatures):
+            cue = "visual" if cue == "tag" and not self.cue else cue
+            fewest = min(len(poses) // _SPARSE_CHANNEL_VIEWS, _MOST_SPARSE_CHANNELS)
+        count = self.channels or max(cross_validated_channels(signatures, poses, cue), fewest)
         files = {"division": divide(signatures, poses, cue, count).to_bytes()}
         division = Division.from_bytes(files["division"])
         assigned = division.assign(signatures, poses)
@@ -164,9 +169,12 @@ def _basis_files(members: Signatures, theta: float) -> list[bytes]:
     starts = range(0, max(directions.shape[0], 1), _DIRECTIONS_PER_FILE)
     files = []
     for start in starts:
-        packed = pack_rows(directions[start : start + _DIRECTIONS_PER_FILE], _ENTRIES_PER_DIRECTION)
+        part = directions[start : start + _DIRECTIONS_PER_FILE]
+        packed = pack_rows(part, _ENTRIES_PER_FILE // max(part.shape[0], 1))
         # Measured on the directions as the phone will see them, after rounding and pruning.
-        statistics = _statistics(similarities(members, unpack_rows(packed)))
+        statistics = _statistics(
+            similarities(members, unpack_rows(packed)), isinstance(members, np.ndarray)
+        )
         files.append(pack_file({"parts": len(starts)}, packed | {"statistics": statistics}))
     return files
 
@@ -179,10 +187,12 @@ def _directions(members: Floats, theta: float) -> Floats:
     return np.concatenate([leading, principal_directions(rest)[:spare]])
 
 
-def _statistics(coordinates: Floats) -> Floats:
-    hits = coordinates > coordinates.mean(axis=0)
+def _statistics(coordinates: Floats, centred: bool) -> Floats:
+    """A query shares few words even with its match, so for words only the sign carries over."""
+    thresholds = coordinates.mean(axis=0) * centred
+    hits = coordinates > thresholds
     means = [
         (coordinates * side).sum(axis=0) / np.maximum(side.sum(axis=0), 1) for side in (~hits, hits)
     ]
     chances = np.clip(np.round(256 * (hits.sum(axis=0) + 1) / (len(hits) + 2)), 1, 255)
-    return np.array([coordinates.mean(axis=0), *means, chances], np.float32)
+    return np.array([thresholds, *means, chances], np.float32)

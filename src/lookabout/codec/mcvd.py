@@ -187,10 +187,14 @@ def _directions(members: Floats, theta: float) -> Floats:
     return np.concatenate([leading, principal_directions(rest)[:spare]])
 
 
-def _statistics(coordinates: Floats, centred: bool) -> Floats:
-    """A query shares few words even with its match, so for words only the sign carries over."""
-    thresholds = coordinates.mean(axis=0) * centred
+def _statistics(coordinates: Floats, is_dense: bool) -> Floats:
+    """A query shares few words even with its match, so for words only the sign carries over.
+
+    Their channel's mean is left out of the decoding too: it would drown the pruned directions.
+    """
+    thresholds = coordinates.mean(axis=0) * is_dense
     hits = coordinates > thresholds
+    coordinates = coordinates - coordinates.mean(axis=0) * (not is_dense)
     means = [
         (coordinates * side).sum(axis=0) / np.maximum(side.sum(axis=0), 1) for side in (~hits, hits)
     ]

@@ -1,11 +1,17 @@
 import os
 import shutil
+import signal
 import subprocess
 import sys
+from contextlib import contextmanager
+from itertools import takewhile
 from pathlib import Path
+from types import SimpleNamespace
 
+import onnx
 import pytest
 from hypothesis import settings
+from onnx import helper
 from PIL import Image
 
 import lookabout
@@ -80,3 +86,53 @@ def cli():
         return subprocess.run(command, capture_output=True, text=True, env=environment, cwd=cwd)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def served(tmp_path_factory):
+    """Runs a command that serves, on a free port of this machine."""
+
+    @contextmanager
+    def start(*arguments):
+        home = tmp_path_factory.mktemp("server")
+        command = [sys.executable, "-m", "lookabout", *map(str, arguments), "--port", "0"]
+        environment = os.environ | {"XDG_CONFIG_HOME": str(home), "PYTHONIOENCODING": "utf-8"}
+        with (
+            (home / "log").open("w") as log,
+            subprocess.Popen(
+                command, stdout=subprocess.PIPE, stderr=log, encoding="utf-8", env=environment
+            ) as process,
+        ):
+            try:
+                lines = list(takewhile(lambda line: "Ctrl-C" not in line, process.stdout))
+                links = dict(line.split() for line in lines if "://" in line)
+                assert "Visitors:" in links, (home / "log").read_text()
+                operator = links.get("Operator:", "")
+                yield SimpleNamespace(
+                    url=links["Visitors:"],
+                    operator=operator,
+                    signed={"Authorization": f"Bearer {operator.partition('#token=')[2]}"},
+                    printed="".join(lines),
+                    log=home / "log",
+                )
+            finally:
+                process.send_signal(signal.SIGINT)
+                process.wait(30)
+
+    return start
+
+
+@pytest.fixture(scope="session")
+def tiny_network(tmp_path_factory):
+    """An ONNX file that describes a picture by the mean colours of an 8 x 8 grid."""
+    node = helper.make_node("AveragePool", ["x"], ["y"], kernel_shape=[8, 8], strides=[8, 8])
+    ports = [
+        [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["n", 3, side, side])]
+        for name, side in (("x", 64), ("y", 8))
+    ]
+    graph = helper.make_graph([node], "colours", *ports)
+    path = tmp_path_factory.mktemp("network") / "colours.onnx"
+    onnx.save(
+        helper.make_model(graph, opset_imports=[helper.make_opsetid("", 12)], ir_version=7), path
+    )
+    return path

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
+from synthetic import add_views, index_of
 
 from lookabout import geo
 from lookabout.codec import entropy
@@ -13,13 +14,15 @@ from lookabout.codec.mcvd import McvdCodec
 from lookabout.codec.robust_pca import retrieved_means, robust_pca
 from lookabout.errors import PacketError
 from lookabout.model import CODECS
+from lookabout.names import from_folder
+from lookabout.poses import Poses, References
 from lookabout.signatures import dense, similarities, unit_rows, unit_signatures
-from lookabout.types import Context, Fix, Poses, References
+from lookabout.types import Context, Fix, Photo
 
 TOWNS = 4
 
 
-def synthetic_references(count=480, is_sparse=False):
+def synthetic_photos(count=480, is_sparse=False):
     """Four towns 2 km apart, each with a look and a tag of its own."""
     random = np.random.default_rng(0)
     towns = np.arange(count) % TOWNS
@@ -33,30 +36,51 @@ def synthetic_references(count=480, is_sparse=False):
     places = geo.moved(
         51.0, 0.0, 2000 * towns + random.normal(0, 150, count), random.normal(0, 150, count)
     )
-    rows = [(n, None, *places[n], None, None, f"town {towns[n]}") for n in range(count)]
-    return References(np.arange(1, count + 1), signatures, Poses.of(rows))
+    photos = [Photo(str(n), *places[n], category=f"town {towns[n]}") for n in range(count)]
+    return photos, signatures
+
+
+def as_references(photos, signatures):
+    poses = Poses.joined(Poses.of(photo, [None], n, n) for n, photo in enumerate(photos, start=1))
+    return References(signatures, poses)
+
+
+def synthetic_references(count=480):
+    return as_references(*synthetic_photos(count))
+
+
+def both_halves(codec, collection):
+    """An encoder that has only the downloads, a function that decodes, and the downloads."""
+    views = collection.views
+    decoder = codec.decoder(from_folder("codec", collection.model.files) | codec.fit(views))
+    files = {name: decoder.file(name, views) for name in decoder.names(views)}
+    return codec.encoder(files.__getitem__), lambda data: decoder.decode(data, views)[0], files
 
 
 @pytest.fixture(scope="module", params=[False, True], ids=["dense", "sparse"])
-def references(request):
-    return synthetic_references(is_sparse=request.param)
+def collection(request, tmp_path_factory):
+    photos = synthetic_photos(is_sparse=request.param)
+    with index_of(tmp_path_factory.mktemp("synthetic"), *photos).reading() as collection:
+        yield collection
+
+
+@pytest.fixture(scope="module")
+def references(collection):
+    return collection.views.everything()
 
 
 @pytest.fixture(scope="module", params=["anchors", "mcvd", "mcvd-tag"])
-def halves(request, references):
-    codec = CODECS[request.param]
-    decoder = codec.decoder(codec.fit(references), references)
-    downloaded = {name: decoder.file(name) for name in decoder.names()}
-    return codec.encoder(downloaded.__getitem__), decoder
+def halves(request, collection):
+    return both_halves(CODECS[request.param], collection)
 
 
 def recall(halves, references, size_bytes, context_of):
-    encoder, decoder = halves
+    encoder, decode, _ = halves
     hits = []
     for row in range(0, 480, 7):
         payload = encoder.encode(references.signatures[row : row + 1], context_of(row), size_bytes)
         assert len(payload) <= size_bytes
-        hits.append(similarities(references.signatures, decoder.decode(payload)).argmax() == row)
+        hits.append(similarities(references.signatures, decode(payload)).argmax() == row)
     return np.mean(hits)
 
 
@@ -65,7 +89,7 @@ def test_a_signature_finds_itself_by_fix_by_tag_or_by_looks(halves, references, 
     poses = references.poses
     for context_of in (
         lambda row: Context(Fix(*poses.lat_lon[row], 30)),
-        lambda row: Context(tag=poses.category[row]),
+        lambda row: Context(tag=f"town {row % TOWNS}"),
         lambda row: Context(),
     ):
         assert recall(halves, references, size_bytes, context_of) > 0.9
@@ -78,37 +102,37 @@ def test_the_smallest_payloads_fit(halves, references):
 
 
 def test_no_channel_file_is_over_80_kb(halves):
-    decoder = halves[1]
-    assert max(len(decoder.file(name)) for name in decoder.names() if "-" in name) <= 80_000
+    assert max(len(data) for name, data in halves[2].items() if "-" in name) <= 80_000
 
 
 @given(st.binary(max_size=40))
 def test_any_payload_decodes_or_is_refused(halves, payload):
     try:
-        signature = halves[1].decode(payload)
+        signature = halves[1](payload)
     except PacketError:
         return
     assert np.isfinite(dense(signature)).all()
 
 
-def test_a_crowded_channel_is_served_in_parts():
-    few, many = synthetic_references(20), synthetic_references(900)
-    decoder = CODECS["anchors"].decoder(CODECS["anchors"].fit(few), many)
-    assert len([name for name in decoder.names() if name.startswith("visual-0-")]) > 2
-    payload = CODECS["anchors"].encoder(decoder.file).encode(many.signatures[-1:], Context(), 16)
-    assert unpack_anchors(payload)[0][0] == 900
+def test_a_crowded_channel_is_served_in_parts(tmp_path):
+    photos, signatures = synthetic_photos(900)
+    index = index_of(tmp_path, photos[:20], signatures[:20])
+    add_views(index, photos[20:], signatures[20:])
+    with index.reading() as collection:
+        encoder, _, files = both_halves(CODECS["anchors"], collection)
+    assert len([name for name in files if name.startswith("leaf-0-")]) > 2
+    assert unpack_anchors(encoder.encode(signatures[-1:], Context(), 16))[0][0] == 900
 
 
-def test_a_fix_on_a_boundary_is_coded_in_both_channels():
-    references = synthetic_references()
-    codec = McvdCodec("gps", channels=12)
-    decoder = codec.decoder(codec.fit(references), references)
-    encoder, shared = codec.encoder(decoder.file), []
+def test_a_fix_on_a_boundary_is_coded_in_both_channels(tmp_path):
+    with index_of(tmp_path, *synthetic_photos()).reading() as collection:
+        encoder, decode, _ = both_halves(McvdCodec("gps", channels=12), collection)
+        references, shared = collection.views.everything(), []
     for row in range(100):
         context = Context(Fix(*references.poses.lat_lon[row], 122))
         payload = encoder.encode(references.signatures[row : row + 1], context, 16)
         if payload[0] & 0x40:
-            shared.append((references.signatures @ decoder.decode(payload)[0]).argmax() == row)
+            shared.append((references.signatures @ decode(payload)[0]).argmax() == row)
     assert len(shared) >= 10
     assert np.mean(shared) > 0.8
 

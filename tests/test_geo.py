@@ -2,7 +2,13 @@ import numpy as np
 import pytest
 
 from lookabout import geo
-from lookabout.types import Poses
+from lookabout.poses import Poses
+from lookabout.types import Photo
+
+
+def poses_of(rows):
+    """From latitude, longitude, heading and label."""
+    return Poses.joined(Poses.of(Photo("", *row), [None], n, n) for n, row in enumerate(rows))
 
 
 def test_a_degree_of_latitude_is_111_km():
@@ -16,24 +22,24 @@ def test_moving_crosses_the_date_line():
 
 
 def test_labels_overrule_distance():
-    poses = Poses.of(
+    poses = poses_of(
         [
-            (0, None, 51.5, 0.1, None, "a", None),
-            (1, None, 51.5, 0.1, None, "b", None),
-            (2, None, 52.0, 0.1, None, "a", None),
-            (3, None, 51.5001, 0.1, None, None, None),
+            (51.5, 0.1, None, "a"),
+            (51.5, 0.1, None, "b"),
+            (52.0, 0.1, None, "a"),
+            (51.5001, 0.1, None, None),
         ]
     )
     assert geo.same_place(poses[np.array([0])], poses).tolist() == [[True, False, True, True]]
 
 
 def test_overlapping_pairs_stand_close_and_look_the_same_way():
-    poses = Poses.of(
+    poses = poses_of(
         [
-            (0, None, 51.5, 0.1, 355, None, None),
-            (1, None, 51.5001, 0.1, 10, None, None),
-            (2, None, 51.5001, 0.1, 180, None, None),
-            (3, None, 51.501, 0.1, 0, None, None),
+            (51.5, 0.1, 355, None),
+            (51.5001, 0.1, 10, None),
+            (51.5001, 0.1, 180, None),
+            (51.501, 0.1, 0, None),
         ]
     )
     assert sorted(geo.overlapping_pairs(poses, within_deg=40).tolist()) == [[0, 1], [1, 0]]

@@ -6,6 +6,10 @@ from sklearn.datasets import load_sample_image
 
 from lookabout.engines.graph import Graph
 from lookabout.engines.learned import dinov2, patch_matching
+from lookabout.engines.learned.token_weights import fit_token_weights
+from lookabout.poses import Poses
+from lookabout.signatures import unit_rows
+from lookabout.types import Photo
 
 
 def plain_dinov2(weights, pixels):
@@ -62,7 +66,17 @@ def test_patches_must_move_together_to_count():
         {"codes": codes, "centres": random.permutation(centres)},
         {"codes": others, "centres": centres},
     ]
-    query = {"codes": codes, "centres": centres}
+    query = {"codes": codes, "centres": centres, "weights": np.full(144, 1 / 144)}
     shifted, scrambled, unrelated = patch_matching.match_patches(query, references)
-    assert shifted > 5 * scrambled > 0
+    assert shifted > 3 * scrambled > 0
     assert unrelated == pytest.approx(0, abs=1e-3)
+
+
+def test_patches_that_every_place_has_weigh_little():
+    random = np.random.default_rng(0)
+    tokens = random.normal(size=(80, 40, 384))
+    tokens[:, :20] += 2 * random.normal(size=384)
+    tokens, centres = unit_rows(tokens).astype(np.float32), random.random((80, 40, 2), np.float32)
+    poses = Poses.joined(Poses.of(Photo("", label=f"{n}"), [None], n, n) for n in range(80))
+    weights = fit_token_weights(tokens, centres, poses).of(tokens, centres)
+    assert weights[:, 20:].mean() > 2 * weights[:, :20].mean()

@@ -1,9 +1,14 @@
+from base64 import urlsafe_b64encode
+from contextlib import suppress
+
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lookabout import geo
+from lookabout import LookaboutError, geo
 from lookabout.codec.packet import Packet, pack, payload_bytes, unpack
+from lookabout.codec.visit import PhotoLook, Visit, pack_visit, unpack_visit
 from lookabout.errors import PacketError
 from lookabout.types import Context, Fix
 
@@ -50,3 +55,30 @@ def test_a_packet_for_another_model_is_refused():
         unpack(data, "fedcba9876543210")
     with pytest.raises(PacketError):
         unpack(data, "01ffffffffffffff")
+
+
+@given(
+    st.lists(st.binary(max_size=266) | st.lists(st.integers(1, 10**8), max_size=100), max_size=6),
+    st.lists(st.integers(1, 10**8), max_size=9),
+)
+def test_a_visit_comes_back_as_it_was(looks, rejected):
+    context = Context(heading=None, turned_deg=-90)
+    packed = tuple(
+        look if isinstance(look, bytes) else PhotoLook(np.array(look), np.ones(len(look)), context)
+        for look in looks
+    )
+    visit = unpack_visit(pack_visit(Visit(packed, tuple(rejected), 7)))
+    assert (list(visit.rejected_ids), visit.shown_id) == (rejected, 7)
+    assert [v if isinstance(v, bytes) else v.view_ids.tolist() for v in visit.looks] == looks
+    assert all(v.context.turned_deg == 270 for v in visit.looks if isinstance(v, PhotoLook))
+
+
+@pytest.mark.parametrize("engine", ["learned"], indirect=True)
+@given(data=st.binary(max_size=60), is_photo=st.booleans())
+def test_any_saved_visit_is_resumed_or_refused(pristine_shop_index, data, is_photo):
+    entry = (len(data) | 0x8000 * is_photo).to_bytes(2, "little") + data
+    for saved in (data, bytes(5) + entry):
+        with suppress(LookaboutError):
+            assert (
+                pristine_shop_index.session(resume=urlsafe_b64encode(saved).decode()).reject().text
+            )

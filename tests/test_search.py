@@ -164,3 +164,18 @@ def test_bad_looks_are_lookabout_errors(pristine_shop_index, blank):
         session.look(blank, heading="north")
     with pytest.raises(lookabout.LookaboutError, match="look"):
         session.reject()
+
+
+@pytest.mark.parametrize("engine", ["learned"], indirect=True)
+def test_compression_noise_gives_no_confident_wrong_look_alike(town, engine, tmp_path):
+    rows = ["path,lat,lon,heading,label,panorama"]
+    for square in town[:6]:
+        Image.fromarray(square.panorama()).save(tmp_path / f"{square.number}.jpg", quality=75)
+        rows.append(f"{square.number}.jpg,{square.lat},{square.lon},0,{square.name},yes")
+    (tmp_path / "t.csv").write_text("\n".join(rows))
+    index = lookabout.build(tmp_path / "t.csv", tmp_path / "index", engine)
+    for square in town[:6]:
+        for side in ("wall", "fence", "hedge"):
+            photo = index.describe(square.photograph(square.shops_heading + SIDES_DEG[side]))
+            for answer in (index.session(bits=bits).look(photo) for bits in (None, 128)):
+                assert not answer.found or answer.candidates[0].label == square.name

@@ -7,6 +7,7 @@ from PIL import Image
 import lookabout
 from lookabout import geo, images
 from lookabout.gist import gist
+from lookabout.poses import Poses, References
 from lookabout.sensing import belief, saliency
 from lookabout.sensing.advice import best_turn, success_by_heading
 from lookabout.sensing.algorithm_one import estimate_view, vote_for_turn
@@ -16,30 +17,32 @@ from lookabout.sensing.content import content_saliency
 from lookabout.sensing.view_estimation import ViewClassifier, street_directions, view_classes
 from lookabout.signatures import unit_rows
 from lookabout.town import SIDES_DEG
-from lookabout.types import Context, Poses, References
+from lookabout.types import Context, Photo
 
-NOBODY = np.array([], int)
+PRIOR = belief.Prior(Context(), photos=6, views=48)
 
 
 def street(places=6, spacing_m=100, heading=0.0):
     """Panoramas from west to east. Row 8 * p + v is place p, looking 45 * v from its heading."""
     spots = [geo.moved(50.0, 0.0, place * spacing_m, 0) for place in range(places)]
-    return Poses.of(
-        [
-            (n, 45 * view, *spot, heading, None, None)
-            for n, spot in enumerate(spots)
-            for view in range(8)
-        ]
+    return Poses.joined(
+        Poses.of(Photo("", *spot, heading), range(0, 360, 45), n, 8 * n)
+        for n, spot in enumerate(spots)
     )
 
 
 def look(log_ratios, **context):
-    values = np.array(list(log_ratios.values()), float)
-    return Look(np.array(list(log_ratios)), values, values, Context(**context))
+    """A look at whichever poses it is given."""
+    rows, values = np.array(list(log_ratios)), np.array(list(log_ratios.values()), float)
+    return lambda poses: Look(poses[rows], values, values, Context(**context))
 
 
-def best_place(poses, *looks, rejected=NOBODY):
-    return poses.photo[belief.infer(poses, np.ones(len(poses)), looks, rejected).rows[0]]
+def infer(poses, *looks, rejected=()):
+    return belief.infer(PRIOR, [look(poses) for look in looks], poses[np.array(rejected, int)])
+
+
+def best_place(poses, *looks, rejected=()):
+    return infer(poses, *looks, rejected=rejected).places.photo[0]
 
 
 @pytest.mark.parametrize(("turned_deg", "place"), [(90, 0), (-90, 1)])
@@ -69,8 +72,7 @@ def test_after_an_unknown_turn_a_strong_new_look_wins():
 def test_confidence_is_shared_by_twins_and_low_for_weak_evidence():
     poses = street()
     sure, twins, weak = (
-        belief.infer(poses, np.ones(48), [look(ratios)], NOBODY).confidence
-        for ratios in ({0: 20}, {0: 20, 24: 20}, {0: 0})
+        infer(poses, look(ratios)).confidence for ratios in ({0: 20}, {0: 20, 24: 20}, {0: 0})
     )
     assert sure > 0.9
     assert twins == pytest.approx(sure / 2, abs=0.01)
@@ -86,11 +88,11 @@ def test_calibration_recovers_a_planted_tail():
 def test_both_advisors_turn_to_the_salient_view():
     poses = street()
     salient, first = (np.arange(48) % 8 == 5).astype(float), look({0: 9, 8: 8, 16: 8, 24 + 3: 7})
-    state = belief.infer(poses, np.ones(48), [first], NOBODY)
-    success = success_by_heading(poses, salient)[poses.photo_number[state.rows]]
+    state = infer(poses, first)
+    success = success_by_heading(poses, salient)[state.places.photo]
     assert best_turn(state, success, np.zeros(1)) == pytest.approx(-135, abs=15)
     classes = view_classes(poses.direction, street_directions(poses))
-    estimate = estimate_view(first, poses, classes, np.array([0]), None)
+    estimate = estimate_view(first(poses), poses, classes, poses[np.array([0])], None)
     assert estimate.rows.tolist() == [8, 16]  # Neither the rejected place nor the outlier.
     assert vote_for_turn(estimate, poses, classes, salient, np.zeros(1)) == -135
 
@@ -108,7 +110,7 @@ def test_saliency_needs_neighbours_that_agree_and_never_counts_the_view_itself()
     values[:, 0] = np.cumsum(values[:, 0], axis=0)
     values[4:, 0] -= values[:-4, 0].copy()  # View 0 changes gradually; the others are noise.
     signatures = unit_rows(values.reshape(96, -1)).astype(np.float32)
-    measures = saliency.view_saliency(References(np.arange(96), signatures, poses)).reshape(
+    measures = saliency.view_saliency(saliency.hold_out(References(signatures, poses), 96)).reshape(
         12, 8, -1
     )
     assert (measures[:, 0].mean(axis=0) > 1.5 * measures[:, 1:].mean(axis=(0, 1))).all()

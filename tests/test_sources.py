@@ -9,7 +9,7 @@ from PIL.ExifTags import GPS, IFD
 from PIL.TiffImagePlugin import IFDRational
 
 import lookabout
-from lookabout.sources.table import read_table
+from lookabout.sources.spreadsheets import read_csv
 from lookabout.types import Panorama
 
 
@@ -98,7 +98,7 @@ def test_a_table_overrules_exif_and_names_missing_files(tmp_path):
 )
 def test_tables_as_people_save_them(tmp_path, text):
     (tmp_path / "t.csv").write_bytes(text.encode())
-    (photo,) = read_table(tmp_path / "t.csv")
+    (photo,) = read_csv(tmp_path / "t.csv")
     expected = (str(tmp_path / "x" / "a.jpg"), 51.5, -0.25, "Gate")
     assert (photo.path, photo.lat, photo.lon, photo.label) == expected
 
@@ -118,7 +118,7 @@ def test_tables_as_people_save_them(tmp_path, text):
 def test_a_bad_table_names_the_cause(tmp_path, data, cause):
     (tmp_path / "t.csv").write_bytes(data)
     with pytest.raises(lookabout.LookaboutError, match=cause):
-        read_table(tmp_path / "t.csv")
+        read_csv(tmp_path / "t.csv")
 
 
 @given(
@@ -132,7 +132,7 @@ def test_what_the_csv_module_writes_is_read_back(tmp_path_factory, label, lat, l
     with table.open("w", newline="", encoding="utf-8") as file:
         rows = [("path", "lat", "lon", "label"), ("a.jpg", lat, lon, label)]
         csv.writer(file, delimiter=separator).writerows(rows)
-    (photo,) = read_table(table)
+    (photo,) = read_csv(table)
     assert (photo.lat, photo.lon, photo.label) == (lat, lon, label)
 
 

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from lookabout.index import Index, build, open  # noqa: A004
     from lookabout.session import Session
     from lookabout.sources import scan
-    from lookabout.types import Advice, Answer, Candidate
+    from lookabout.types import Advice, Answer, Candidate, Walk
 
 __all__ = [
     "Advice",
@@ -21,6 +21,7 @@ __all__ = [
     "Index",
     "LookaboutError",
     "Session",
+    "Walk",
     "WordsOptions",
     "build",
     "open",
@@ -29,7 +30,7 @@ __all__ = [
 
 # Loaded on first use, so that `lookabout --help` imports no numeric library.
 _MODULE_OF = {
-    **dict.fromkeys(("Advice", "Answer", "Candidate"), "types"),
+    **dict.fromkeys(("Advice", "Answer", "Candidate", "Walk"), "types"),
     **dict.fromkeys(("Index", "build", "open"), "index"),
     "Client": "client",
     "Session": "session",

@@ -23,3 +23,15 @@ class ModelError(LookaboutError):
 
 class PacketError(LookaboutError):
     """A packet is truncated, garbled or made for another model."""
+
+
+class StalePacketError(PacketError):
+    """A packet or a download is for a model that the index no longer has."""
+
+
+class TooLargeError(PhotoError):
+    """A photo is past a limit."""
+
+
+class UnknownPhotoError(LookaboutError):
+    """A photo is not in the index."""

@@ -3,22 +3,16 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lookabout.types import Fix, Floats, Ints, Mask, Poses
+from lookabout.poses import EARTH_RADIUS_M, Poses, to_cartesian_m
+from lookabout.types import Fix, Floats, Ints, Mask
 
-EARTH_RADIUS_M = 6_371_008.8
 # An answer this close to the truth is correct.
 SAME_PLACE_M = 25.0
 # The 95% radius of a round Gaussian, in standard deviations of one axis.
 SIGMAS_IN_ACCURACY = 2.4477
 
+_OVERLAP_M = 40.0
 _MOST_PAIRS_EACH = 24
-
-
-def to_cartesian_m(lat_lon: ArrayLike) -> Floats:
-    """(..., 2) degrees as (..., 3) metres from the Earth's centre: no seam, no special pole."""
-    lat, lon = np.moveaxis(np.radians(lat_lon), -1, 0)
-    unit = np.stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)], axis=-1)
-    return np.asarray(EARTH_RADIUS_M * unit)
 
 
 def distance_m(first: ArrayLike, second: ArrayLike) -> Floats:
@@ -29,9 +23,8 @@ def distance_m(first: ArrayLike, second: ArrayLike) -> Floats:
 
 def distance_table_m(first: Poses, second: Poses) -> Floats:
     """(len(first), len(second)) straight-line distances, which are quicker than great circles."""
-    from scipy.spatial.distance import cdist
-
-    return np.asarray(cdist(to_cartesian_m(first.lat_lon), to_cartesian_m(second.lat_lon)))
+    squares = -2 * first.points_m @ second.points_m.T + 2 * EARTH_RADIUS_M**2
+    return np.sqrt(np.abs(squares).astype(np.float32))  # Good to about 0.1 m.
 
 
 def moved(
@@ -53,9 +46,11 @@ def spread_m(fix: Fix) -> float:
     return float(np.hypot(fix.accuracy_m / SIGMAS_IN_ACCURACY, SAME_PLACE_M / 2))
 
 
-def nearness(fix: Fix, lat_lon: Floats) -> Floats:
-    """A Gaussian that is 1 at the fix. NaN for unknown positions."""
-    return np.asarray(np.exp(-0.5 * (distance_m((fix.lat, fix.lon), lat_lon) / spread_m(fix)) ** 2))
+def nearness(fix: Fix, points_m: Floats) -> Floats:
+    """A Gaussian of Cartesian points (N, 3) that is 1 at the fix. NaN for unknown positions."""
+    half_squares = EARTH_RADIUS_M**2 - points_m @ to_cartesian_m((fix.lat, fix.lon))
+    # Exponentials that underflow are slow.
+    return np.asarray(np.exp(-np.minimum(half_squares / spread_m(fix) ** 2, 80)))
 
 
 def same_place(first: Poses, second: Poses, radius_m: float = SAME_PLACE_M) -> Mask:
@@ -79,10 +74,11 @@ def neighbours(poses: Poses, radius_m: float, most: int, within_deg: float | Non
 
     # One space for all rules: labels lie far apart on an axis of their own.
     labelled = poses.label >= 0
-    points = np.nan_to_num(to_cartesian_m(poses.lat_lon)) * ~labelled[:, None]
+    points = np.nan_to_num(poses.points_m) * ~labelled[:, None]
+    label_axis_m = np.unique(poses.label, return_inverse=True)[1] * 10 * radius_m
     arm_m = radius_m / (2 * np.sin(np.radians(within_deg / 2))) if within_deg else 0
     facing = np.nan_to_num(arm_m * np.exp(1j * np.radians(poses.heading)))
-    points = np.column_stack([points, facing.real, facing.imag, poses.label * 10 * radius_m])
+    points = np.column_stack([points, facing.real, facing.imag, label_axis_m])
     _, found = KDTree(points).query(points, most + 1, distance_upper_bound=1.5 * radius_m)
     own = np.arange(len(poses))[:, None]
     found = np.where(found < len(poses), found, own)
@@ -90,11 +86,12 @@ def neighbours(poses: Poses, radius_m: float, most: int, within_deg: float | Non
     return np.where(near | labelled[own], found, own)
 
 
-def overlapping_pairs(poses: Poses, within_deg: float) -> Ints:
-    """(P, 2) rows of views, from different photos, that should show the same thing."""
-    found = neighbours(poses, SAME_PLACE_M, _MOST_PAIRS_EACH, within_deg)
+def overlapping_pairs(poses: Poses, within_deg: float = 40) -> Ints:
+    """(P, 2) rows of different views that should show the same thing."""
+    found = neighbours(poses, _OVERLAP_M, _MOST_PAIRS_EACH, within_deg)
     first, second = np.repeat(np.arange(len(poses)), found.shape[1]), found.ravel()
-    turn_deg = np.abs(signed_deg(poses.heading[first] - poses.heading[second]))
+    same_photo = poses.photo[first] == poses.photo[second]
+    turn_deg = np.where(same_photo, *(of[first] - of[second] for of in (poses.yaw, poses.heading)))
     unaligned_views = np.isnan(turn_deg) & ~np.isnan(poses.yaw[first] + poses.yaw[second])
-    keep = (poses.photo[first] != poses.photo[second]) & ~(turn_deg > within_deg) & ~unaligned_views
+    keep = (first != second) & ~(np.abs(signed_deg(turn_deg)) > within_deg) & ~unaligned_views
     return np.column_stack([first[keep], second[keep]])

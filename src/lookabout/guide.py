@@ -1,26 +1,27 @@
-"""The ways of advising a turn, and what each has learned about one revision of an index."""
+"""The ways of advising a turn, and what the paper's have learned about one revision of an index."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from lookabout import images
+from lookabout.catalogue import Catalogue
 from lookabout.engines.protocol import Engine
+from lookabout.poses import Poses
 from lookabout.sensing import algorithm_one, saliency
-from lookabout.sensing.advice import best_turn, success_by_heading, turn_advice
-from lookabout.sensing.algorithm_one import ViewEstimate
+from lookabout.sensing.advice import best_turn, turn_advice
 from lookabout.sensing.belief import Belief, Look, chain_offsets
 from lookabout.sensing.content import content_saliency
 from lookabout.sensing.view_estimation import ViewClassifier, street_directions, view_classes
 from lookabout.store.tables import Tables
-from lookabout.types import Advice, Description, Floats, Ints, Pixels, References
+from lookabout.types import Advice, Description, Floats, Pixels
 
 # Ours, then Algorithm 1 with each of the paper's saliencies, then its "dominant view" baseline.
 ADVISORS = ("expected", "saliency", "ap", "content", "dominant")
 
 _CLASSIFIER_VIEWS = 3000
+_NO_HEADINGS = Advice(None, "The references have no headings. Try another angle or distance.")
 
 
 @dataclass(frozen=True)
@@ -29,75 +30,66 @@ class Situation:
 
     belief: Belief
     looks: Sequence[Look]
-    rejected: Ints
+    rejected: Poses
     miniature: Pixels | None  # of the last look; a packet has none
 
 
 class Guide:
-    """The paper's SVMs are trained on first use, so that other users never wait for them."""
-
-    def __init__(self, references: References, engine: Engine, measures: Floats) -> None:
-        self._references = references
-        self._poses = references.poses
+    def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self._measures = measures
+        self._paper: PaperGuide | None = None
+
+    def advise(self, advisor: str, now: Situation, views: Catalogue, tables: Tables) -> Advice:
+        places = now.belief.places
+        if not len(places):
+            return Advice(None, "Nothing else matches this view. Try something more distinctive.")
+        if np.isnan(places.direction).all():
+            return _NO_HEADINGS
+        seen_deg = chain_offsets(now.looks)
+        if advisor != "expected":
+            return self.paper(views, tables).advise(advisor, now, seen_deg, tables)
+        return turn_advice(best_turn(now.belief, tables.success_by_heading(places.photo), seen_deg))
+
+    def paper(self, views: Catalogue, tables: Tables) -> "PaperGuide":
+        if self._paper is None:
+            self._paper = PaperGuide(views, tables, self._engine)
+        return self._paper
+
+
+class PaperGuide:
+    """It reads the whole index and trains its SVMs on first use, so others never wait for that."""
+
+    def __init__(self, views: Catalogue, tables: Tables, engine: Engine) -> None:
+        self._references = views.everything()
+        self._engine = engine
+        self._measures = tables.view_saliency(saliency.MEASURES)
         self._classifier: ViewClassifier | None = None
         self._content: Floats | None = None
+        self.poses = self._references.poses
+        self.streets_deg = street_directions(self.poses)
+        self.classes = view_classes(self.poses.direction, self.streets_deg)
 
-    @cached_property
-    def success(self) -> Floats:
-        """(photos, headings)."""
-        return success_by_heading(self._poses, self._measures[:, saliency.SUCCESS])
-
-    @cached_property
-    def streets_deg(self) -> Floats:
-        return street_directions(self._poses)
-
-    @cached_property
-    def _classes(self) -> Ints:
-        return view_classes(self._poses.direction, self.streets_deg)
-
-    def advise(self, advisor: str, now: Situation, tables: Tables) -> Advice:
-        rows = now.belief.rows
-        if not len(rows):
-            return Advice(None, "Nothing else matches this view. Try something more distinctive.")
-        no_headings = Advice(
-            None, "The references have no headings. Try another angle or distance."
-        )
-        if np.isnan(self._poses.direction[rows]).all():
-            return no_headings
-        seen_deg = chain_offsets(now.looks)
-        if advisor == "expected":
-            success = self.success[self._poses.photo_number[rows]]
-            return turn_advice(best_turn(now.belief, success, seen_deg))
-        estimate = self.estimate_view(now, tables)
+    def advise(self, advisor: str, now: Situation, seen_deg: Floats, tables: Tables) -> Advice:
+        chances = None if now.miniature is None else self.classify(now.miniature, tables)
+        poses, classes = self.poses, self.classes
+        estimate = algorithm_one.estimate_view(now.looks[-1], poses, classes, now.rejected, chances)
         if estimate is None:
-            return no_headings
+            return _NO_HEADINGS
         worth = self._saliency(advisor, tables)
         if advisor == "dominant":
-            return turn_advice(
-                algorithm_one.dominant_turn(estimate, self._classes, worth, seen_deg)
-            )
-        return turn_advice(
-            algorithm_one.vote_for_turn(estimate, self._poses, self._classes, worth, seen_deg)
-        )
-
-    def estimate_view(self, now: Situation, tables: Tables) -> ViewEstimate | None:
-        chances = None if now.miniature is None else self.classify(now.miniature, tables)
-        return algorithm_one.estimate_view(
-            now.looks[-1], self._poses, self._classes, now.rejected, chances
-        )
+            return turn_advice(algorithm_one.dominant_turn(estimate, classes, worth, seen_deg))
+        return turn_advice(algorithm_one.vote_for_turn(estimate, poses, classes, worth, seen_deg))
 
     def classify(self, miniature: Pixels, tables: Tables) -> Floats:
         """The chance of each of the eight views, from GIST alone."""
         from lookabout.gist import gist
 
         if self._classifier is None:
-            known = np.flatnonzero(self._classes >= 0)
+            known = np.flatnonzero(self.classes >= 0)
             rows = np.random.default_rng(0).permutation(known)[:_CLASSIFIER_VIEWS]
-            jpegs = map(tables.thumbnail, self._references.view_ids[rows].tolist())
+            jpegs = map(tables.thumbnail, self.poses.view[rows].tolist())
             gists = [gist(images.miniature(images.read_pixels(jpeg or b""))) for jpeg in jpegs]
-            self._classifier = ViewClassifier(np.array(gists), self._classes[rows])
+            self._classifier = ViewClassifier(np.array(gists), self.classes[rows])
         return self._classifier.chances(gist(miniature))
 
     def _saliency(self, advisor: str, tables: Tables) -> Floats:
@@ -108,7 +100,7 @@ class Guide:
             signatures = self._references.signatures
             words = [
                 self._engine.words(Description(signatures[row : row + 1], details))
-                for row, details in enumerate(tables.details(self._references.view_ids))
+                for row, details in enumerate(tables.details(self.poses.view))
             ]
             self._content = content_saliency(words, self._measures[:, saliency.SUCCESS] > 0.5)
         return self._content

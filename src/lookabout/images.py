@@ -5,18 +5,20 @@ import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 import pi_heif
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from lookabout.errors import PhotoError
+from lookabout.errors import PhotoError, TooLargeError
 from lookabout.types import Floats, Panorama, Pixels
 
 PhotoLike = str | os.PathLike[str] | bytes | Image.Image
 
 MAX_PIXELS = 300_000_000
+MAX_FILE_BYTES = 2_000_000_000
 # No engine looks at more than this many pixels along a photo's longer side.
 WORKING_SIDE_PX = 512
 MINIATURE_SIDE_PX = 64
@@ -43,13 +45,15 @@ def opened(photo: PhotoLike) -> Iterator[Image.Image]:
         if isinstance(photo, Image.Image):
             yield photo.copy()
             return
+        if (len(photo) if isinstance(photo, bytes) else os.path.getsize(photo)) > MAX_FILE_BYTES:
+            raise TooLargeError(f"larger than the limit of {MAX_FILE_BYTES // 10**6:,} MB")
         file = io.BytesIO(photo) if isinstance(photo, bytes) else photo
         with Image.open(file, formats=_FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
-                raise PhotoError(too_large)
+                raise TooLargeError(too_large)
             yield image
     except Image.DecompressionBombError as error:
-        raise PhotoError(too_large) from error
+        raise TooLargeError(too_large) from error
     except UnidentifiedImageError as error:
         raise PhotoError("not an image in a supported format") from error
     except FileNotFoundError as error:
@@ -77,11 +81,24 @@ def read_panorama(photo: PhotoLike, panorama: Panorama) -> Pixels:
     return read_pixels(photo, round(extent_deg * _PANORAMA_PX_PER_DEG))
 
 
-def resize_to_area(pixels: Pixels, area_px: int, step_px: int) -> Pixels:
-    """About `area_px` pixels, with sides that are multiples of `step_px`, and the same shape."""
-    aspect = min(max(pixels.shape[1] / pixels.shape[0], 1 / _WIDEST_ASPECT), _WIDEST_ASPECT)
-    width, height = (round((area_px * a) ** 0.5 / step_px) * step_px for a in (aspect, 1 / aspect))
-    return np.asarray(Image.fromarray(pixels).resize((width, height), Image.Resampling.BICUBIC))
+@dataclass(frozen=True)
+class Sizing:
+    """About `area_px` pixels, with sides that are multiples of `step_px`.
+
+    A picture keeps its shape, unless a network demands a width of `aspect` times the height.
+    """
+
+    area_px: int
+    step_px: int
+    aspect: float | None = None
+
+    def apply(self, pixels: Pixels) -> Pixels:
+        own = min(max(pixels.shape[1] / pixels.shape[0], 1 / _WIDEST_ASPECT), _WIDEST_ASPECT)
+        aspect, step = self.aspect or own, self.step_px
+        width, height = (
+            round((self.area_px * a) ** 0.5 / step) * step for a in (aspect, 1 / aspect)
+        )
+        return np.asarray(Image.fromarray(pixels).resize((width, height), Image.Resampling.BICUBIC))
 
 
 def miniature(pixels: Pixels) -> Pixels:
@@ -95,7 +112,7 @@ def thumbnail(pixels: Pixels, side_px: int) -> bytes:
     image = Image.fromarray(pixels)
     image.thumbnail((side_px, side_px), Image.Resampling.BILINEAR)
     file = io.BytesIO()
-    image.save(file, "JPEG", quality=55, optimize=True)
+    image.save(file, "JPEG", quality=42, optimize=True)
     return file.getvalue()
 
 

@@ -2,23 +2,32 @@
 
 import os
 import threading
+import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import BinaryIO
 
-from lookabout import inputs, writer
-from lookabout.collection import Collection
+import numpy as np
+
+from lookabout import cluster, inputs, sources, uploads, writer
+from lookabout.client import Client
+from lookabout.collection import Collection, Revision
+from lookabout.coverage import coverage
 from lookabout.engines.words.options import WordsOptions
 from lookabout.errors import LookaboutError
 from lookabout.images import PhotoLike
 from lookabout.intake import Report
 from lookabout.model import ModelCard, Recipe
+from lookabout.parallel import cores, in_parallel
 from lookabout.session import Session
 from lookabout.store import database
 from lookabout.store.tables import Tables, reading
+from lookabout.store.workspace import check_free
 from lookabout.survey import Place, survey
-from lookabout.types import Description, Photo, Progress, no_progress
+from lookabout.types import Context, Description, Floats, Photo, Progress, Walk, no_progress
 
 PathLike = str | os.PathLike[str]
 
@@ -43,11 +52,16 @@ class Info:
 class Index:
     """Made by `build` or `open`. Threads may share it, and it sees other processes' changes."""
 
-    def __init__(self, folder: PathLike, report: Report | None = None) -> None:
+    def __init__(
+        self, folder: PathLike, report: Report | None = None, threads: int | None = None
+    ) -> None:
         with reading(Path(folder)):
             self.folder = Path(folder).absolute()
         self.report = report
-        self._collection: Collection | None = None
+        self._threads = threads or cores()
+        self._readers = database.Readers(self.folder)
+        self._revision: Revision | None = None
+        self._client: tuple[str, Client] | None = None
         self._loading = threading.Lock()
 
     def session(
@@ -59,8 +73,9 @@ class Index:
         context: str | None = None,
         advisor: str = "expected",
         candidates: int = 20,
+        resume: str | None = None,
     ) -> Session:
-        """Begin one visitor's search.
+        """Begin one visitor's search, or `resume` the one that `Session.save` gave.
 
         `accuracy_m` is the 95% radius of `near`. With `bits`, each look is encoded to a packet and
         searched from that alone. `context` is a category that the visitor is known to be in.
@@ -69,16 +84,36 @@ class Index:
         if not isinstance(candidates, int) or candidates < 1:
             raise LookaboutError(f"candidates must be 1 or more, not {candidates!r}")
         size = None if bits is None else inputs.checked_bits(bits)
-        return Session(self.reading, known, size, advisor, candidates)
+        return Session(self, known, size, advisor, candidates, resume)
 
-    def add(self, source: PathLike, *, progress: Progress = no_progress) -> Report:
+    def add(
+        self,
+        source: PathLike,
+        *,
+        walk: Walk | None = None,
+        scheduler: str | None = None,
+        progress: Progress = no_progress,
+    ) -> Report:
         """Add a folder, a table or one photo. A file that has changed replaces its old self."""
-        return writer.add(Path(source), self.folder, progress)
+        photos = sources.scan(source, progress, walk=walk)
+        # A plain folder has nothing new to say about a file that has not changed.
+        corrects = walk is not None or sources.is_listing(Path(source))
+        with cluster.mapper(scheduler, os.fspath(source)) as mapper:
+            return writer.add(photos, corrects, self.folder, progress, mapper)
 
-    def remove(self, paths: PathLike | Iterable[PathLike]) -> int:
-        """Remove photos by path, and say how many. If one is not in the index, none is removed."""
-        listed = [paths] if isinstance(paths, str | os.PathLike) else paths
-        return writer.remove([os.fspath(path) for path in listed], self.folder)
+    def upload(self, files: Iterable[tuple[str, BinaryIO]]) -> Report:
+        """Add named files that are nowhere on this disk. The index's folder keeps the photos."""
+        add = partial(
+            writer.add, corrects=False, folder=self.folder, progress=no_progress, mapper=in_parallel
+        )
+        return uploads.receive(self.folder, files, add)
+
+    def remove(self, photos: PathLike | Iterable[PathLike | int]) -> int:
+        """Remove photos by path or id, and say how many. If one is unknown, none is removed."""
+        listed = [photos] if isinstance(photos, str | os.PathLike) else photos
+        return writer.remove(
+            [p if isinstance(p, int) else os.fspath(p) for p in listed], self.folder
+        )
 
     def refit(
         self,
@@ -86,19 +121,18 @@ class Index:
         engine: str | None = None,
         codec: str | None = None,
         words: WordsOptions | None = None,
+        model: PathLike | None = None,
         progress: Progress = no_progress,
     ) -> None:
         """Fit a new model to the present photos. Ids stay; phones download the encoder anew."""
-        writer.refit(self.folder, Recipe(engine, codec, words), progress)
+        writer.refit(self.folder, _recipe(engine, codec, words, model), progress)
 
     def info(self) -> Info:
-        with reading(self.folder) as tables:
-            card = ModelCard(**tables.setting("model"))
-            photos, views = tables.counts()
+        with self._tables() as tables:
+            card, counts = ModelCard(**tables.setting("model")), tables.setting("counts")
             added = tables.views_after(card.last_fitted_view_id)
         return Info(
-            photos=photos,
-            views=views,
+            **counts,
             engine=card.engine,
             engine_reason=card.engine_reason,
             codec=card.codec,
@@ -106,49 +140,79 @@ class Index:
             format_version=database.FORMAT_VERSION,
             size_bytes=(self.folder / database.DATABASE_NAME).stat().st_size,
             views_added_since_fit=added,
-            refit_due=added > _REFIT_SHARE * views,
+            refit_due=added > _REFIT_SHARE * counts["views"],
         )
 
-    def photos(self) -> dict[int, Photo]:
-        """Every photo, by id."""
-        with reading(self.folder) as tables:
-            return {number: file.photo for number, file in tables.photo_files().items()}
+    def photos(self, text: str = "", after_id: int = 0, most: int = -1) -> dict[int, Photo]:
+        """Photos by rising id: all, or one page of those whose path or label holds `text`."""
+        with self._tables() as tables:
+            files = tables.photo_files("id", tables.find_photo_ids(text, after_id, most))
+        return {number: file.photo for number, file in files.items()}
+
+    def view_ids(self, photo_id: int) -> list[int]:
+        with self._tables() as tables:
+            return list(tables.view_ids(np.array([photo_id])).tolist())
 
     def thumbnail(self, view_id: int) -> bytes:
         """A JPEG of a candidate's view."""
-        with reading(self.folder) as tables:
+        with self._tables() as tables:
             jpeg = tables.thumbnail(view_id)
         if jpeg is None:
             raise LookaboutError(f"the index has no view {view_id}")
         return jpeg
 
+    def coverage(self, around_view_id: int | None = None) -> Floats:
+        """(N, 2) positions for a map: of the tiles with photos, or of the photos near a view."""
+        with self.reading() as collection:
+            return coverage(collection.views, around_view_id)
+
     def describe(self, photo: PhotoLike) -> Description:
         """The slow part of a look, for showing one photo to several sessions."""
         pixels = inputs.query_pixels(photo)
-        with self.reading() as (collection, _):
-            return collection.describe(pixels)
+        with self.reading() as collection:
+            frozen = collection.model
+        return frozen.describe(pixels)  # Outside the transaction, so that no writer waits for it.
 
-    def survey(self) -> list[Place]:
+    def survey(self, most: int | None = None) -> list[Place]:
         """How well each photo's place can be found, by direction."""
-        with self.reading() as (collection, tables):
-            return survey(collection, tables)
+        with self.reading() as collection:
+            return survey(collection, most)
 
     def export(self, folder: PathLike) -> None:
         """Write the downlink: the encoder and channel files, all that a `Client` needs."""
-        with self.reading() as (collection, _), database.explained(Path(folder)):
+        with self.reading() as collection, database.explained(Path(folder)):
             for name in collection.downlink_names():
                 Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
                 Path(folder, name).write_bytes(collection.downlink_file(name))
 
     @contextmanager
-    def reading(self) -> Iterator[tuple[Collection, Tables]]:
+    def reading(self) -> Iterator[Collection]:
         """The present revision, held still for the length of the block."""
-        with reading(self.folder) as tables:
+        with self._tables() as tables:
+            name = tables.setting("revision")
             with self._loading:
-                collection = self._collection
-                if collection is None or collection.revision != tables.setting("revision"):
-                    collection = self._collection = Collection(tables, collection)
-            yield collection, tables
+                revision = self._revision
+                if revision is None or revision.name != name:
+                    revision = self._revision = Revision(tables, self._threads, revision)
+            yield Collection(revision, tables)
+
+    def packet_for(self, query: Description, bits: int, context: Context) -> bytes:
+        """What a phone with the present downlink would send."""
+        with self._tables() as tables:
+            name = tables.setting("revision")
+        if self._client is None or self._client[0] != name:
+            # Weak, so that an index that is dropped closes its files at once.
+            self._client = name, Client(partial(Index._downlink_file, weakref.proxy(self)))
+        return self._client[1].encode_signature(query.signature, bits, context)
+
+    def _downlink_file(self, name: str) -> bytes:
+        with self.reading() as collection:
+            return collection.downlink_file(name)
+
+    @contextmanager
+    def _tables(self) -> Iterator[Tables]:
+        with self._readers.transaction() as connection:
+            yield Tables(connection)
 
 
 def build(
@@ -158,13 +222,25 @@ def build(
     *,
     codec: str = "anchors",
     words: WordsOptions | None = None,
+    model: PathLike | None = None,
+    walk: Walk | None = None,
+    scheduler: str | None = None,
     overwrite: bool = False,
     progress: Progress = no_progress,
 ) -> Index:
     """Index a folder, a table or one photo. The result's `report` says what was skipped."""
-    recipe = Recipe(engine, codec, words)
-    return Index(index, writer.build(Path(source), Path(index), recipe, overwrite, progress))
+    recipe, folder = _recipe(engine, codec, words, model), Path(index)
+    check_free(folder, overwrite)
+    photos = sources.scan(source, progress, walk=walk)
+    with cluster.mapper(scheduler, os.fspath(source)) as mapper:
+        return Index(folder, writer.build(photos, folder, recipe, overwrite, progress, mapper))
 
 
 def open(index: PathLike) -> Index:  # noqa: A001
     return Index(index)
+
+
+def _recipe(
+    engine: str | None, codec: str | None, words: WordsOptions | None, model: PathLike | None
+) -> Recipe:
+    return Recipe(engine, codec, words, None if model is None else os.fspath(model))

@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from numbers import Integral
 from typing import Any
 
@@ -44,6 +45,15 @@ def checked_context(
     )
 
 
+def parsed_fix(text: str) -> tuple[tuple[float, float], float | None]:
+    """A position and its accuracy, from LAT,LON or LAT,LON,ACCURACY_M."""
+    with suppress(ValueError):
+        lat, lon, *accuracy_m = map(float, text.split(","))
+        if len(accuracy_m) < 2:
+            return (lat, lon), next(iter(accuracy_m), None)
+    raise LookaboutError(f"a position is LAT,LON, such as 51.52,-0.17, not {text!r}")
+
+
 def checked_bits(bits: Any) -> int:
     if not isinstance(bits, Integral) or not MIN_BITS <= int(bits) <= MAX_BITS:
         raise LookaboutError(
@@ -63,7 +73,7 @@ def query_pixels(photo: images.PhotoLike) -> Pixels:
         return images.read_pixels(photo)
     except PhotoError as error:
         name = os.fspath(photo) if isinstance(photo, str | os.PathLike) else "the photo"
-        raise PhotoError(f"cannot read {name}: {error}") from error
+        raise type(error)(f"cannot read {name}: {error}") from error
 
 
 def _number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:

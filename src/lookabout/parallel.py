@@ -1,13 +1,21 @@
-"""Using every core from threads. The heavy libraries all release the GIL."""
+"""Using every core from threads, since the heavy libraries all release the GIL; or a cluster."""
 
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Protocol, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+
+class Mapper(Protocol):
+    """Like `map`, with results in order."""
+
+    def __call__(
+        self, function: Callable[[Item], Result], items: Iterable[Item]
+    ) -> Iterator[Result]: ...
 
 
 def cores() -> int:
@@ -15,15 +23,19 @@ def cores() -> int:
 
 
 def in_parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """`map` on every core. Unlike the executor's own, it keeps only a few results waiting."""
-    waiting: deque[Future[Result]] = deque()
     pool = ThreadPoolExecutor(cores())
     try:
-        for item in items:
-            waiting.append(pool.submit(function, item))
-            if len(waiting) > 4 * cores():
-                yield waiting.popleft().result()
-        while waiting:
-            yield waiting.popleft().result()
+        yield from results_in_order((pool.submit(function, item) for item in items), 4 * cores())
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def results_in_order(futures: Iterable[Any], most_waiting: int) -> Iterator[Any]:
+    """Unlike an executor's own `map`, it draws on `futures` only as fast as results are used."""
+    waiting: deque[Any] = deque()
+    for future in futures:
+        waiting.append(future)
+        if len(waiting) > most_waiting:
+            yield waiting.popleft().result()
+    while waiting:
+        yield waiting.popleft().result()

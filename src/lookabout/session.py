@@ -1,41 +1,56 @@
 """One visitor's looks, rejections and turns."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
+from typing import Protocol
 
 import numpy as np
 
 from lookabout import inputs
 from lookabout.codec import packet
-from lookabout.collection import Collection
-from lookabout.errors import LookaboutError
+from lookabout.codec.visit import PhotoLook, Visit, pack_visit, unpack_visit
+from lookabout.collection import NO_IDS, Collection, Matches
+from lookabout.errors import LookaboutError, PacketError
 from lookabout.guide import ADVISORS, Situation
 from lookabout.images import PhotoLike
+from lookabout.poses import NO_POSES
 from lookabout.sensing import belief
-from lookabout.sensing.belief import Look
-from lookabout.store.tables import Tables
-from lookabout.types import Advice, Answer, Candidate, Context, Description, Pixels
+from lookabout.sensing.belief import Look, Prior
+from lookabout.types import Advice, Answer, Candidate, Context, Description, Ints, Pixels
 
-Reading = Callable[[], AbstractContextManager[tuple[Collection, Tables]]]
+
+class Searchable(Protocol):
+    """What a session needs of its index."""
+
+    def reading(self) -> AbstractContextManager[Collection]: ...
+
+    def describe(self, photo: PhotoLike) -> Description: ...
+
+    def packet_for(self, query: Description, bits: int, context: Context) -> bytes: ...
 
 
 class Session:
     """Made by `Index.session`. `copy.copy` gives one that goes on independently."""
 
     def __init__(
-        self, reading: Reading, context: Context, bits: int | None, advisor: str, limit: int
+        self,
+        index: Searchable,
+        context: Context,
+        bits: int | None,
+        advisor: str,
+        limit: int,
+        saved: str | None,
     ) -> None:
-        self._reading = reading
+        self._index = index
         self._context = context
         self._bits = bits
         self._advisor = inputs.checked_choice("advisor", advisor, ADVISORS)
         self._limit = limit
-        # These hold view ids in place of rows, so the index may change between looks.
+        # The visit is the record. The rest is worked out from it, and again if the index changes.
+        self._visit = Visit() if saved is None else unpack_visit(saved)
+        self._revision: str | None = None
         self._looks: tuple[Look, ...] = ()
-        self._rejected_ids: tuple[int, ...] = ()
         self._miniature: Pixels | None = None
-        self._answer: Answer | None = None
 
     def look(
         self,
@@ -49,89 +64,125 @@ class Session:
         `heading` is the compass reading, and `turned_deg` the clockwise turn since the last look.
         """
         angles = inputs.checked_context(heading=heading, turned_deg=turned_deg)
+        query = photo if isinstance(photo, Description) else self._index.describe(photo)
         context = replace(self._context, heading=angles.heading, turned_deg=angles.turned_deg)
-        seen = photo if isinstance(photo, Description) else inputs.query_pixels(photo)
-        with self._reading() as (collection, tables):
-            query = seen if isinstance(seen, Description) else collection.describe(seen)
-            if self._bits is None:
-                return self._search(collection, tables, query, context, None)
-            data = collection.client.encode_signature(query.signature, self._bits, context)
-            return self._receive(collection, tables, data)
+        with self._index.reading() as collection:
+            is_current = query.model in (None, collection.model.card.fingerprint)
+            if is_current and self._bits is None:
+                return self._look(collection, query, context)
+        if is_current and self._bits is not None:
+            return self.receive(self._index.packet_for(query, self._bits, context))
+        if query is photo:
+            raise LookaboutError("that description is from another model; describe the photo again")
+        return self.look(photo, heading=heading, turned_deg=turned_deg)  # A refit came in between.
 
     def receive(self, data: bytes) -> Answer:
         """Add a look from a packet that a `Client` made."""
-        if not isinstance(data, bytes | bytearray):
+        data = bytes(data) if isinstance(data, bytearray) else data
+        if not isinstance(data, bytes):
             raise LookaboutError(f"a packet is bytes, not {type(data).__name__}")
-        with self._reading() as (collection, tables):
-            return self._receive(collection, tables, bytes(data))
+        with self._index.reading() as collection:
+            self._catch_up(collection)
+            self._miniature = None
+            return self._answer(collection, *self._search_packet(collection, data), data)
 
     def reject(self) -> Advice:
         """Rule out the last answer's first candidate and its surroundings, and advise a turn."""
-        if self._answer and self._answer.candidates:
-            self._rejected_ids += (self._answer.candidates[0].view_id,)
-        self._answer = None
+        visit = self._visit
+        if visit.shown_id:
+            self._visit = Visit(visit.looks, (*visit.rejected_ids, visit.shown_id))
         return self.advice()
 
     def advice(self, advisor: str | None = None) -> Advice:
         """Which way to turn for the next look, ruling nothing out."""
         advisor = inputs.checked_choice("advisor", advisor or self._advisor, ADVISORS)
-        if not self._looks:
+        if not self._visit.looks:
             raise LookaboutError("there is nothing to advise on yet; call look() first")
-        with self._reading() as (collection, tables):
-            return collection.guide(tables).advise(advisor, self.situation(collection), tables)
+        with self._index.reading() as collection:
+            now = self.situation(collection)
+            return collection.revision.guide.advise(
+                advisor, now, collection.views, collection.tables
+            )
 
-    def situation(self, collection: Collection) -> Situation:
-        """The looks, rejections and belief, in the rows of one revision."""
-        references, looks = collection.references, []
-        for look in self._looks:
-            rows, present = references.rows_of(look.rows)
-            looks.append(replace(look[present], rows=rows))
-        rejected, _ = references.rows_of(np.array(self._rejected_ids, np.int64))
-        priors = belief.view_priors(references.poses, self._context)
-        state = belief.infer(references.poses, priors, looks, rejected)
-        return Situation(state, looks, rejected, self._miniature)
+    def save(self) -> str:
+        """The latest looks and rejections, for `Index.session(resume=...)` in any process."""
+        return pack_visit(self._visit)
 
-    def _receive(self, collection: Collection, tables: Tables, data: bytes) -> Answer:
-        received = packet.unpack(data, collection.card.fingerprint)
-        query = Description(collection.decoder.decode(received.payload), {})
+    def situation(self, collection: Collection, prior: Prior | None = None) -> Situation:
+        self._catch_up(collection)
+        rejected_ids = np.array(self._visit.rejected_ids, np.int64)
+        rejected = collection.views.by_id(rejected_ids).poses if len(rejected_ids) else NO_POSES
+        state = belief.infer(prior or collection.views.prior(self._context), self._looks, rejected)
+        return Situation(state, self._looks, rejected, self._miniature)
+
+    def _look(self, collection: Collection, query: Description, context: Context) -> Answer:
+        self._catch_up(collection)
+        prior, matches = self._search(collection, query, context, NO_IDS)
+        self._miniature = query.miniature
+        record = PhotoLook(matches.views.view, matches.scores, context)
+        return self._answer(collection, prior, matches, record)
+
+    def _search_packet(self, collection: Collection, data: bytes) -> tuple[Prior, Matches]:
+        received = packet.unpack(data, collection.model.card.fingerprint)
+        signature, named = collection.model.decoder.decode(received.payload, collection.views)
         fix = received.context.fix or self._context.fix
         context = replace(received.context, fix=fix, tag=self._context.tag)
-        return self._search(collection, tables, query, context, len(data))
+        return self._search(collection, Description(signature, {}), context, named)
 
     def _search(
-        self,
-        collection: Collection,
-        tables: Tables,
-        query: Description,
-        context: Context,
-        bytes_sent: int | None,
+        self, collection: Collection, query: Description, context: Context, named: Ints
+    ) -> tuple[Prior, Matches]:
+        prior = collection.views.prior(context)
+        matches = collection.match(query, prior, named)
+        self._looks += (collection.look(matches, context, is_photo=bool(query.details)),)
+        self._context = Context(context.fix, tag=context.tag)
+        return prior, matches
+
+    def _catch_up(self, collection: Collection) -> None:
+        """Work out the visit's looks for this revision, unless that has been done."""
+        if self._revision == collection.revision.name:
+            return
+        self._revision, self._looks = collection.revision.name, ()
+        for look in self._visit.looks:
+            if isinstance(look, bytes):
+                with suppress(PacketError):  # It is from before a refit.
+                    self._search_packet(collection, look)
+                continue
+            view_ids, first = np.unique(look.view_ids, return_index=True)
+            views = collection.views.by_id(view_ids).poses
+            scores = look.scores[first[np.searchsorted(view_ids, views.view)]]
+            self._looks += (collection.look(Matches(views, scores), look.context, is_photo=True),)
+
+    def _answer(
+        self, collection: Collection, prior: Prior, matches: Matches, record: bytes | PhotoLook
     ) -> Answer:
-        look, matches = collection.look(tables, query, context)
-        self._looks += (replace(look, rows=collection.references.view_ids[look.rows]),)
-        self._context = replace(self._context, fix=context.fix)
-        self._miniature = query.miniature
-
-        state = self.situation(collection).belief
-        ranked = zip(state.rows[: self._limit], state.chances.sum(axis=1), strict=False)
-        candidates = tuple(_candidate(collection, tables, row, chance) for row, chance in ranked)
+        state = self.situation(collection, prior).belief
+        candidates = _candidates(collection, state, self._limit)
+        shown_id = candidates[0].view_id if candidates else 0
+        self._visit = Visit((*self._visit.looks, record), self._visit.rejected_ids, shown_id)
         found = state.confidence >= belief.FOUND_CONFIDENCE
-        outline = matches.outline(int(state.rows[0])) if found else None
-        self._answer = Answer(found, state.confidence, candidates, bytes_sent, outline)
-        return self._answer
+        bytes_sent = len(record) if isinstance(record, bytes) else None
+        outline = matches.outline(shown_id) if found else None
+        return Answer(found, state.confidence, candidates, bytes_sent, outline)
 
 
-def _candidate(collection: Collection, tables: Tables, row: int, chance: float) -> Candidate:
-    poses = collection.references.poses
-    photo_id, heading = int(poses.photo[row]), float(poses.heading[row])
-    photo = tables.photo(photo_id)
-    return Candidate(
-        lat=photo.lat,
-        lon=photo.lon,
-        heading=None if np.isnan(heading) else heading,
-        label=photo.label,
-        path=photo.path,
-        score=float(chance),
-        photo_id=photo_id,
-        view_id=int(collection.references.view_ids[row]),
-        extra=photo.extra,
+def _candidates(collection: Collection, state: belief.Belief, most: int) -> tuple[Candidate, ...]:
+    places = state.places
+    files = collection.tables.photo_files("id", places.photo[:most])
+    columns = (places.photo, places.view, places.heading, state.chances.sum(axis=1))
+    return tuple(
+        Candidate(
+            lat=(photo := files[photo_id].photo).lat,
+            lon=photo.lon,
+            heading=None if np.isnan(heading) else round(heading, 3),
+            label=photo.label,
+            path=photo.path,
+            score=chance,
+            photo_id=photo_id,
+            view_id=view_id,
+            extra=photo.extra,
+        )
+        for photo_id, view_id, heading, chance in zip(
+            *(column[:most].tolist() for column in columns), strict=True
+        )
     )

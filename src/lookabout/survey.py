@@ -1,5 +1,6 @@
 """How well each place of an index can be found, what it is confused with, and where to go next."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,11 +8,11 @@ import numpy as np
 
 from lookabout import geo
 from lookabout.collection import Collection
+from lookabout.poses import Poses
 from lookabout.sensing import grades
-from lookabout.sensing.saliency import RELEVANT_M, hold_out
+from lookabout.sensing.saliency import RELEVANT_M
 from lookabout.sensing.view_estimation import VIEW_DEG
-from lookabout.store.tables import Tables
-from lookabout.types import Floats, Photo, Poses
+from lookabout.types import Floats, Photo
 
 # A place is confused with another that scores this many times the typical best wrong score.
 _CONFUSED = 2.0
@@ -37,18 +38,18 @@ class Place:
     def best_confidence(self) -> float:
         return max(self.confidence_by_direction)
 
-    def feature(self) -> dict[str, Any]:
-        """GeoJSON, with no geometry for a photo with no position."""
+    def feature(self, shown: Callable[[str], str] = str) -> dict[str, Any]:
+        """GeoJSON, with no geometry for a photo with no position. Paths are `shown`."""
         photo = self.photo
         point = {"type": "Point", "coordinates": [photo.lon, photo.lat]}
         properties = {
-            "path": photo.path,
+            "path": shown(photo.path),
             "label": photo.label,
             "confidence_by_direction": self.confidence_by_direction,
             "best_confidence": self.best_confidence,
             "good_views": self.good_views,
             "grade": self.grade,
-            "confused_with": self.confused_with and self.confused_with.path,
+            "confused_with": self.confused_with and shown(self.confused_with.path),
             "photograph_next": self.photograph_next,
             "photograph_heading": self.photograph_heading,
         }
@@ -61,31 +62,27 @@ class Place:
         }
 
 
-def survey(collection: Collection, tables: Tables) -> list[Place]:
-    poses = collection.references.poses
-    if not len(poses):
+def survey(collection: Collection, most: int | None = None) -> list[Place]:
+    """Every photo, or `most` that are spread evenly through the index."""
+    tables, photo_ids = collection.tables, collection.tables.photo_ids()
+    if not len(photo_ids):
         return []
-    photos = {number: file.photo for number, file in tables.photo_files().items()}
-    success = collection.guide(tables).success
+    photo_ids = photo_ids[:: -(-len(photo_ids) // (most or len(photo_ids)))]
+    rivals = tables.rivals(_CONFUSED * collection.revision.calibrations["signature"].typical)
+    files = tables.photo_files("id", [*photo_ids.tolist(), *rivals.values()])
+    photos = {number: file.photo for number, file in files.items()}
+    success = tables.success_by_heading(photo_ids)
     views, good = grades.eight_views(success), grades.good_views(success)
-    places = poses[poses.photo_starts]
+    places = Poses.joined(Poses.of(photos[n], [None], n, 0) for n in photo_ids.tolist())
     urgency = _most_urgent(places, views.mean(axis=1))
-
-    held_out = hold_out(collection.references)
-    limit = _CONFUSED * collection.calibration(tables, "signature").typical
-    beaten = (held_out.wrong > limit) & ~(held_out.right > held_out.wrong)
-    rivals = {
-        int(poses.photo[row]): photos[int(poses.photo[held_out.rival[row]])]
-        for row in sorted(np.flatnonzero(beaten), key=lambda row: held_out.wrong[row])
-    }
     return [
         Place(
             photo_id=photo_id,
             photo=photos[photo_id],
-            confidence_by_direction=tuple(np.round(views[n], 3).tolist()),
+            confidence_by_direction=tuple(round(chance, 3) for chance in views[n].tolist()),
             good_views=int(good[n]),
             grade=grades.GRADES[grades.grade(good[n])],
-            confused_with=rivals.get(photo_id),
+            confused_with=photos.get(rivals.get(photo_id, 0)),
             photograph_next=urgency.get(n),
             photograph_heading=float(VIEW_DEG * views[n].argmin())
             if n in urgency and not np.isnan(places.heading[n])

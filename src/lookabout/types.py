@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+import os
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -56,6 +56,17 @@ class Photo:
     panorama: Panorama | None = None
     extra: Mapping[str, str] = field(default_factory=dict)
     skipped: str | None = None
+    frame_s: float | None = None  # For a frame of a video; `path` then ends in "#t=" and this.
+
+
+@dataclass(frozen=True)
+class Walk:
+    """How to place photos or a video along a GPX `track`. By default it is the one beside them."""
+
+    track: str | os.PathLike[str] | None = None
+    every_m: float = 5.0
+    # How far the camera's clock is ahead of the track's. None goes by the zone that a photo names.
+    clock_offset_s: float | None = None
 
 
 @dataclass(frozen=True)
@@ -79,74 +90,12 @@ class Context:
 
 @dataclass(frozen=True)
 class Description:
-    """A picture as an engine sees it: one unit vector, and local features to verify with."""
+    """A picture as an engine sees it: a vector up to 1 long, and local features to verify with."""
 
     signature: Signatures  # (1, D)
     details: Arrays
     miniature: Pixels | None = None  # a query's layout, for the paper's view classifier
-
-
-@dataclass(frozen=True)
-class Poses:
-    """Where each of N views stands and looks. Views of one photo are adjacent."""
-
-    photo: Ints  # (N,) a number shared by the views of one photo
-    lat_lon: Floats  # (N, 2), NaN if unknown
-    heading: Floats  # (N,) from true north, NaN if unknown
-    yaw: Floats  # (N,) from the centre of the view's panorama, NaN for a plain photo
-    label: Ints  # (N,) a number for each label, -1 for none
-    category: NDArray[np.str_]  # (N,) case-folded, empty for none
-
-    @staticmethod
-    def of(views: Sequence[Sequence[Any]]) -> Poses:
-        """From rows of photo number, yaw, lat, lon, the photo's heading, label and category."""
-        numbers = np.array([view[:5] for view in views], np.float64).reshape(-1, 5)
-        labels: dict[str | None, int] = {None: -1}
-        return Poses(
-            photo=numbers[:, 0].astype(np.int64),
-            lat_lon=numbers[:, 2:4],
-            heading=(numbers[:, 4] + np.nan_to_num(numbers[:, 1])) % 360,
-            yaw=numbers[:, 1],
-            label=np.array([labels.setdefault(view[5], len(labels)) for view in views], np.int64),
-            category=np.array([(view[6] or "").casefold() for view in views], np.str_),
-        )
-
-    @cached_property
-    def photo_starts(self) -> Ints:
-        """The first row of each photo."""
-        return np.flatnonzero(np.diff(self.photo, prepend=-1))
-
-    @cached_property
-    def photo_number(self) -> Ints:
-        """(N,) each view's place in `photo_starts`."""
-        return np.asarray(np.cumsum(np.diff(self.photo, prepend=-1) != 0) - 1)
-
-    @property
-    def direction(self) -> Floats:
-        """(N,) the heading or, in a panorama with no north, the yaw."""
-        return np.where(np.isnan(self.heading), self.yaw, self.heading)
-
-    def __len__(self) -> int:
-        return len(self.photo)
-
-    def __getitem__(self, rows: Ints) -> Poses:
-        return Poses(*(getattr(self, name)[rows] for name in self.__dataclass_fields__))
-
-
-@dataclass(frozen=True)
-class References:
-    """Every view of an index, by rising id."""
-
-    view_ids: Ints
-    signatures: Signatures
-    poses: Poses
-
-    def rows_of(self, view_ids: Ints) -> tuple[Ints, Mask]:
-        """The rows of those ids that are still there, and which those are."""
-        rows = np.searchsorted(self.view_ids, view_ids)
-        present = rows < len(self.view_ids)
-        present[present] = self.view_ids[rows[present]] == view_ids[present]
-        return rows[present], present
+    model: str | None = None  # a query's, by fingerprint
 
 
 @dataclass(frozen=True)

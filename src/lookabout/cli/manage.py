@@ -8,7 +8,19 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import lookabout
-from lookabout.cli.options import CODEC, ENGINE, IndexFolder, Json, Source, Words
+from lookabout.cli.options import (
+    CODEC,
+    ENGINE,
+    ClockOffset,
+    Every,
+    IndexFolder,
+    Json,
+    Model,
+    Scheduler,
+    Source,
+    Track,
+    Words,
+)
 from lookabout.cli.terminal import print_json, print_table, progress_bars, say
 
 if TYPE_CHECKING:
@@ -21,6 +33,11 @@ def build(
     engine: Annotated[str, ENGINE] = "auto",
     codec: Annotated[str, CODEC] = "anchors",
     words: Words = None,
+    model: Model = None,
+    track: Track = None,
+    every: Every = None,
+    clock_offset: ClockOffset = None,
+    scheduler: Scheduler = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an index.")] = False,
     json: Json = False,
 ) -> None:
@@ -32,20 +49,29 @@ def build(
             engine,
             codec=codec,
             words=_parsed(words),
+            model=model,
+            walk=_walk(track, every, clock_offset),
+            scheduler=scheduler,
             overwrite=overwrite,
             progress=progress,
         )
     if built.report:
-        _show_report(built, built.report, json)
+        show_report(built, built.report, json)
 
 
-def scan(source: Source, json: Json = False) -> None:
+def scan(
+    source: Source,
+    track: Track = None,
+    every: Every = None,
+    clock_offset: ClockOffset = None,
+    json: Json = False,
+) -> None:
     """Show what build would read. Builds nothing."""
     with progress_bars() as progress:
-        photos = lookabout.scan(source, progress)
+        photos = lookabout.scan(source, progress, walk=_walk(track, every, clock_offset))
     if json:
         for photo in photos:
-            print_json(asdict(photo) | {"panorama": photo.panorama is not None})
+            print_json(vars(photo) | {"panorama": photo.panorama is not None})
         return
     print_table(
         ("path", "lat", "lon", "heading", "label", "panorama", "skipped"),
@@ -59,12 +85,22 @@ def scan(source: Source, json: Json = False) -> None:
     )
 
 
-def add(index: IndexFolder, source: Source, json: Json = False) -> None:
+def add(
+    index: IndexFolder,
+    source: Source,
+    track: Track = None,
+    every: Every = None,
+    clock_offset: ClockOffset = None,
+    scheduler: Scheduler = None,
+    json: Json = False,
+) -> None:
     """Add photos to an index."""
     opened = lookabout.open(index)
     with progress_bars() as progress:
-        report = opened.add(source, progress=progress)
-    _show_report(opened, report, json)
+        report = opened.add(
+            source, walk=_walk(track, every, clock_offset), scheduler=scheduler, progress=progress
+        )
+    show_report(opened, report, json)
 
 
 def remove(
@@ -82,12 +118,13 @@ def refit(
     engine: Annotated[str | None, ENGINE] = None,
     codec: Annotated[str | None, CODEC] = None,
     words: Words = None,
+    model: Model = None,
     json: Json = False,
 ) -> None:
     """Fit a new model to the photos now in an index."""
     with progress_bars() as progress:
         lookabout.open(index).refit(
-            engine=engine, codec=codec, words=_parsed(words), progress=progress
+            engine=engine, codec=codec, words=_parsed(words), model=model, progress=progress
         )
     info(index, json)
 
@@ -116,7 +153,7 @@ def export(
     say(f"Wrote the downlink to {folder}.")
 
 
-def _show_report(index: "lookabout.Index", report: "Report", json: bool) -> None:
+def show_report(index: "lookabout.Index", report: "Report", json: bool) -> None:
     if json:
         skipped = [{"path": photo.path, "reason": photo.skipped} for photo in report.skipped]
         counts = {"added": report.added, "unchanged": report.unchanged, "skipped": skipped}
@@ -133,6 +170,14 @@ def _show_report(index: "lookabout.Index", report: "Report", json: bool) -> None
 
 def _parsed(words: str | None) -> "lookabout.WordsOptions | None":
     return lookabout.WordsOptions.parse(words) if words else None
+
+
+def _walk(
+    track: Path | None, every_m: float | None, offset_s: float | None
+) -> "lookabout.Walk | None":
+    if (track, every_m, offset_s) == (None, None, None):
+        return None
+    return lookabout.Walk(track, lookabout.Walk.every_m if every_m is None else every_m, offset_s)
 
 
 def _count(number: int, noun: str) -> str:

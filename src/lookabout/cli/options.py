@@ -7,7 +7,7 @@ import typer
 
 IndexFolder = Annotated[Path, typer.Argument(metavar="INDEX", help="The index's folder.")]
 Source = Annotated[
-    Path, typer.Argument(metavar="SOURCE", help="A folder of photos, a CSV table, or one photo.")
+    Path, typer.Argument(metavar="SOURCE", help="A folder, a table, a video or one photo.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]
 ENGINE = typer.Option(help="auto, learned, words or both.")
@@ -18,3 +18,23 @@ Words = Annotated[
     ),
 ]
 CODEC = typer.Option(help="anchors, or the paper's: mcvd, or mcvd-gps, -visual, -both or -tag.")
+Model = Annotated[
+    str | None,
+    typer.Option(metavar="FILE.onnx", help="Your own network, or OWNER/REPOSITORY:FILE.onnx."),
+]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Describe photos on this Dask cluster.")
+]
+Track = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE.gpx", help="Places a video, or photos with no position."),
+]
+Every = Annotated[
+    float | None, typer.Option(metavar="M", help="Metres between a walk's photos; 5 if not given.")
+]
+ClockOffset = Annotated[
+    float | None,
+    typer.Option(metavar="S", help="Seconds that the camera's clock is ahead of the track's."),
+]
+Host = Annotated[str, typer.Option(help="0.0.0.0 lets phones in, over HTTPS.")]
+Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]

@@ -9,7 +9,7 @@ import typer
 import lookabout
 from lookabout.cli.options import IndexFolder, Json
 from lookabout.cli.terminal import print_json, say, warn
-from lookabout.errors import LookaboutError, PhotoError
+from lookabout.errors import PhotoError
 
 
 def locate(
@@ -19,20 +19,27 @@ def locate(
     accuracy: Annotated[float | None, typer.Option(help="The fix's 95% radius, in metres.")] = None,
     bits: Annotated[int | None, typer.Option(help="Search from a packet of this size.")] = None,
     context: Annotated[str | None, typer.Option(help="The category that it is in.")] = None,
+    export: Annotated[Path | None, typer.Option(help="Write a .csv or .geojson too.")] = None,
     json: Json = False,
 ) -> None:
     """Say where photos were taken, or what they show."""
-    position = None if near is None else _position(near)
+    from lookabout import exports
+    from lookabout.inputs import parsed_fix
+
+    position, near_m = (None, None) if near is None else parsed_fix(near)
+    accuracy = near_m if accuracy is None else accuracy
+    if export:
+        exports.check_name(export)
     opened = lookabout.open(index)
-    failed = False
+    answers = []
     for photo in photos:
         session = opened.session(position, accuracy, bits, context=context, candidates=10)
         try:
             answer = session.look(photo)
         except PhotoError as error:
             warn(f"lookabout: {error}")
-            failed = True
             continue
+        answers.append((str(photo), answer))
         advice = None if answer.found else session.advice()
         if json:
             print_json({"photo": str(photo), **asdict(answer), "advice": advice and asdict(advice)})
@@ -40,7 +47,9 @@ def locate(
             say(f"{photo}: {summary(answer)}")
             if advice:
                 say(f"  {advice.text}")
-    if failed:
+    if export:
+        exports.write_answers(export, answers)
+    if len(answers) < len(photos):
         raise typer.Exit(1)
 
 
@@ -56,11 +65,3 @@ def summary(answer: "lookabout.Answer") -> str:
         notes.append(f"{answer.bytes_sent} bytes sent")
     verdict = "found" if answer.found else "not found; best guess"
     return f"{verdict} {' at '.join(place)} ({', '.join(notes)})"
-
-
-def _position(text: str) -> tuple[float, float]:
-    try:
-        lat, lon = map(float, text.split(","))
-    except ValueError:
-        raise LookaboutError(f"--near takes LAT,LON such as 51.52,-0.17, not {text!r}") from None
-    return lat, lon

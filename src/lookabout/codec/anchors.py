@@ -6,7 +6,7 @@ similarity. The server rebuilds the shortest signature that has those similariti
 scores survive, where a transform code spreads its bits evenly over scores that nobody reads.
 """
 
-import hashlib
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -14,16 +14,18 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from lookabout import geo
-from lookabout.codec.division import Division, divide
 from lookabout.codec.files import CHANNEL_FILE_BYTES, pack_file, pack_rows, unpack_file, unpack_rows
-from lookabout.codec.protocol import Fetch
+from lookabout.codec.protocol import Fetch, Views
+from lookabout.codec.tiles import Tiles
+from lookabout.codec.tree import Tree
 from lookabout.errors import PacketError
+from lookabout.poses import References, category_code, to_cartesian_m
 from lookabout.signatures import mix, similarities
-from lookabout.types import Context, Floats, Ints, References, Signatures
+from lookabout.types import Context, Floats, Ints, Signatures
 
-# How many channels a phone reads for one look.
-CHANNELS_PER_LOOK = 4
-
+_LEAVES_PER_LOOK = 4
+# A phone reads no more tiles than hold this many views, and no tag that has more.
+_MOST_VIEWS_PER_LOOK = 3000
 _WORDS_PER_ANCHOR = 500
 _TARGET_FILL = 0.75
 _CACHED_FILES = 64
@@ -32,41 +34,46 @@ _WIDTH_BITS, _FIRST_LEVEL_BITS, _LEVEL_BITS = 5, 7, 5
 _DISTANCE_PENALTY = 0.07
 _FARTHEST_NEARNESS = 1e-4
 _RIDGE = 1e-3
+_CHANNEL_NAME = re.compile(r"(leaf|tile|tag)-([0-9]{1,12})-([0-9]{1,6})")
+
+
+def views_per_file(sample: References) -> float:
+    """How many views like these fill a channel file, with room for more."""
+    return _TARGET_FILL * CHANNEL_FILE_BYTES * len(sample.poses) / len(_channel_file(sample))
 
 
 class AnchorCodec:
-    def fit(self, references: References) -> Mapping[str, bytes]:
-        sample = np.random.default_rng(0).permutation(len(references.poses))[:256]
-        file_share = len(_channel_file(references, np.sort(sample))) / CHANNEL_FILE_BYTES
-        count = int(np.ceil(len(references.poses) * file_share / len(sample) / _TARGET_FILL))
-        signatures, poses = references.signatures, references.poses
-        files = {"visual": divide(signatures, poses, "visual", count).to_bytes()}
-        if not np.isnan(poses.lat_lon).all():
-            files["gps"] = divide(signatures, poses, "gps", count).to_bytes()
-        return files
+    def fit(self, views: Views) -> Mapping[str, bytes]:
+        """Nothing: its channels are the index's own leaves, tiles and tags."""
+        return {}
 
     def encoder(self, fetch: Fetch) -> "AnchorEncoder":
         return AnchorEncoder(fetch)
 
-    def decoder(self, files: Mapping[str, bytes], references: References) -> "AnchorDecoder":
-        return AnchorDecoder(files, references)
+    def decoder(self, files: Mapping[str, bytes]) -> "AnchorDecoder":
+        return AnchorDecoder({name: data for name, data in files.items() if "tree" in name})
 
 
 @dataclass(frozen=True)
 class _Anchors:
     view_ids: Ints
     signatures: Signatures
-    lat_lon: Floats
+    points_m: Floats
     parts: int
 
 
 class AnchorEncoder:
+    """web/encoder/anchors.js is its twin for browsers."""
+
     def __init__(self, fetch: Fetch) -> None:
         self._fetch = fetch
         self._anchors = lru_cache(_CACHED_FILES)(self._read)
-        directory, _ = unpack_file(fetch("directory"))
-        self._tags = set(directory["tags"])
-        self._divisions = {cue: Division.from_bytes(fetch(cue)) for cue in directory["divisions"]}
+        self._tree = Tree(fetch)
+        header, directory = unpack_file(fetch("directory"))
+        # Reading all of a small collection costs little, and shows up a wrong fix.
+        self._reads_everything = header["leaves"] <= _LEAVES_PER_LOOK
+        self._tiles = Tiles(directory["tiles"], directory["tile_views"])
+        self._tags = set(directory["tags"].tolist())
 
     def encode(self, signature: Signatures, context: Context, size_bytes: int) -> bytes:
         files = [
@@ -80,81 +87,71 @@ class AnchorEncoder:
             return b""
         worth = scores / scores.max()
         if context.fix:
-            nearness = geo.nearness(context.fix, np.concatenate([f.lat_lon for f in files])[first])
+            nearness = geo.nearness(context.fix, np.concatenate([f.points_m for f in files])[first])
             worth += _DISTANCE_PENALTY * np.log(np.nan_to_num(nearness, nan=1) + _FARTHEST_NEARNESS)
         order = np.argsort(-worth, kind="stable")[:size_bytes]
         return pack_anchors(view_ids[order], scores[order], size_bytes)
 
     def _channels(self, signature: Signatures, context: Context) -> list[str]:
-        if context.tag and context.tag in self._tags:
-            return [_tag_channel(context.tag)]
-        if context.fix and "gps" in self._divisions:
-            chances = self._divisions["gps"].posterior(signature, context)
-            near = np.argsort(-chances, kind="stable")[:CHANNELS_PER_LOOK]
-            # A vague fix covers more channels than a phone should read, so the picture decides.
-            if geo.spread_m(context.fix) ** 2 < self._divisions["gps"].variances_m2[near].sum():
-                return [f"gps-{channel}" for channel in near if chances[channel] > 0]
-        chances = self._divisions["visual"].posterior(signature, context)
-        return [f"visual-{channel}" for channel in np.argsort(-chances)[:CHANNELS_PER_LOOK]]
+        if (tag := category_code(context.tag)) in self._tags:
+            return [f"tag-{tag}"]
+        channels: list[str] = []
+        if context.fix and not self._reads_everything:
+            near, is_all = self._tiles.near(context.fix)
+            views_before = np.cumsum(self._tiles.views[near]) - self._tiles.views[near]
+            affordable = near[views_before < _MOST_VIEWS_PER_LOOK]
+            channels = [f"tile-{key}" for key in self._tiles.keys[affordable]]
+            if channels and is_all:
+                return channels
+        # With no fix, a vague one, or one far from every photo, the picture decides.
+        leaves = self._tree.nearest(signature, _LEAVES_PER_LOOK)
+        return channels + [f"leaf-{key}" for key in leaves]
 
     def _read(self, name: str) -> _Anchors:
         header, arrays = unpack_file(self._fetch(name))
-        return _Anchors(arrays["view_ids"], unpack_rows(arrays), arrays["lat_lon"], header["parts"])
+        points_m = to_cartesian_m(arrays["lat_lon"].astype(np.float64))
+        return _Anchors(arrays["view_ids"], unpack_rows(arrays), points_m, header["parts"])
 
 
 class AnchorDecoder:
-    """The divisions are frozen, but channel files follow the references as they come and go."""
+    """The tree is frozen, but channel files follow the references as they come and go."""
 
-    def __init__(self, files: Mapping[str, bytes], references: References) -> None:
-        self._division_files = files
-        self._references = references
-        self._parts = lru_cache(_CACHED_FILES)(self._write_parts)
+    def __init__(self, tree_files: Mapping[str, bytes]) -> None:
+        self._tree_files = tree_files
 
-    def names(self) -> Iterator[str]:
-        yield from ("directory", *self._division_files)
-        for channel in self._members:
-            yield from (f"{channel}-{part}" for part in range(len(self._parts(channel))))
+    @cached_property
+    def _leaves(self) -> list[int]:
+        return list(Tree(self._tree_files.__getitem__).leaves())
 
-    def file(self, name: str) -> bytes:
+    def names(self, views: Views) -> Iterator[str]:
+        yield from ("directory", *self._tree_files)
+        channels = [("leaf", key) for key in self._leaves]
+        channels += [
+            (kind, key) for kind in ("tile", "tag") for key in views.channel_sizes(kind)[0]
+        ]
+        for kind, key in channels:
+            parts = _channel_files(views.channel(kind, key))
+            yield from (f"{kind}-{key}-{part}" for part in range(len(parts)))
+
+    def file(self, name: str, views: Views) -> bytes:
         if name == "directory":
-            return pack_file({"divisions": list(self._division_files), "tags": self._tags}, {})
-        if name in self._division_files:
-            return self._division_files[name]
-        channel, _, part = name.rpartition("-")
-        return self._parts(channel)[int(part)]
+            tiles, tile_views = views.channel_sizes("tile")
+            arrays = {"tiles": tiles, "tile_views": tile_views, "tags": _small_tags(views)}
+            return pack_file({"leaves": len(self._leaves)}, arrays)
+        if match := _CHANNEL_NAME.fullmatch(name):
+            kind, key, part = match[1], int(match[2]), int(match[3])
+            if kind != "tag" or key in _small_tags(views):
+                return _channel_files(views.channel(kind, key))[part]
+        return self._tree_files[name]
 
-    def decode(self, payload: bytes) -> Signatures:
+    def decode(self, payload: bytes, views: Views) -> tuple[Signatures, Ints]:
         view_ids, scores = unpack_anchors(payload)
         # An anchor that was removed after the phone's download is simply left out.
-        rows, present = self._references.rows_of(view_ids)
-        anchors = self._references.signatures[rows]
-        gram = similarities(anchors, anchors) + _RIDGE * np.eye(len(rows))
-        return mix(np.linalg.solve(gram, scores[present])[None], anchors)
-
-    @cached_property
-    def _tags(self) -> list[str]:
-        return sorted(set(self._references.poses.category.tolist()) - {""})
-
-    @cached_property
-    def _members(self) -> Mapping[str, Ints]:
-        signatures, poses = self._references.signatures, self._references.poses
-        members = {_tag_channel(tag): np.flatnonzero(poses.category == tag) for tag in self._tags}
-        for cue, data in self._division_files.items():
-            division = Division.from_bytes(data)
-            assigned = division.assign(signatures, poses)
-            members |= {f"{cue}-{n}": np.flatnonzero(assigned == n) for n in range(len(division))}
-        return members
-
-    def _write_parts(self, channel: str) -> list[bytes]:
-        """A crowded channel comes in several files, so that none is over the limit."""
-        rows, count = self._members[channel], 1
-        while True:
-            parts = np.array_split(rows, count)
-            files = [_channel_file(self._references, part, count) for part in parts]
-            largest = max(map(len, files))
-            if largest <= CHANNEL_FILE_BYTES:
-                return files
-            count = int(np.ceil(count * largest / CHANNEL_FILE_BYTES))
+        anchors = views.by_id(view_ids)
+        score_of = dict(zip(view_ids.tolist(), scores.tolist(), strict=True))
+        present = [score_of[view_id] for view_id in anchors.poses.view.tolist()]
+        gram = similarities(anchors.signatures, anchors.signatures) + _RIDGE * np.eye(len(present))
+        return mix(np.linalg.solve(gram, present)[None], anchors.signatures), anchors.poses.view
 
 
 def pack_anchors(view_ids: Ints, scores: Floats, size_bytes: int) -> bytes:
@@ -202,15 +199,23 @@ def _expand(level: int, bits: int, rank: int) -> float:
     return float(((level + 0.5) / 2**bits) ** (1 if rank else 2))
 
 
-def _tag_channel(tag: str) -> str:
-    """A tag is a user's text, so it stays out of file names."""
-    return "tag-" + hashlib.sha256(tag.encode()).hexdigest()[:12]
+def _small_tags(views: Views) -> Ints:
+    tags, sizes = views.channel_sizes("tag")
+    return tags[sizes <= _MOST_VIEWS_PER_LOOK]
 
 
-def _channel_file(references: References, rows: Ints, parts: int = 1) -> bytes:
-    arrays = {
-        "view_ids": references.view_ids[rows].astype(np.int32),
-        "lat_lon": references.poses.lat_lon[rows].astype(np.float32),
-    }
-    packed = pack_rows(references.signatures[rows], _WORDS_PER_ANCHOR)
-    return pack_file({"parts": parts}, arrays | packed)
+def _channel_files(members: References) -> list[bytes]:
+    """A crowded channel comes in several files, so that none is over the limit."""
+    count = 1
+    while True:
+        parts = np.array_split(np.arange(len(members.poses)), count)
+        files = [_channel_file(members[rows], count) for rows in parts]
+        largest = max(map(len, files))
+        if largest <= CHANNEL_FILE_BYTES:
+            return files
+        count = int(np.ceil(count * largest / CHANNEL_FILE_BYTES))
+
+
+def _channel_file(members: References, parts: int = 1) -> bytes:
+    arrays = {"view_ids": members.poses.view, "lat_lon": members.poses.lat_lon.astype(np.float32)}
+    return pack_file({"parts": parts}, arrays | pack_rows(members.signatures, _WORDS_PER_ANCHOR))

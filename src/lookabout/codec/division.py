@@ -13,8 +13,9 @@ from scipy.special import logsumexp, softmax
 from lookabout import geo
 from lookabout.codec.files import pack_file, pack_rows, unpack_file, unpack_rows
 from lookabout.errors import LookaboutError
+from lookabout.poses import Poses, category_code, to_cartesian_m
 from lookabout.signatures import mix, similarities, unit_signatures
-from lookabout.types import Context, Floats, Ints, Poses, Signatures
+from lookabout.types import Context, Floats, Ints, Signatures
 
 Cue = Literal["gps", "visual", "both", "tag"]
 
@@ -43,7 +44,7 @@ class Division:
     places_m: Floats  # (M, 3) Cartesian means
     variances_m2: Floats  # (M,) on each axis
     centres: Signatures  # (M, D)
-    tags: tuple[str, ...] = ()
+    tags: tuple[int, ...] = ()  # category codes
 
     def __len__(self) -> int:
         return len(self.log_weights)
@@ -63,18 +64,18 @@ class Division:
             return np.where(tagged.any(axis=1, keepdims=True), np.where(tagged, 0, -np.inf), visual)
         if self.cue == "visual":
             return visual
-        spatial = self._spatial(geo.to_cartesian_m(poses.lat_lon))
+        spatial = self._spatial(poses.points_m)
         return np.where(np.isnan(spatial), visual, spatial + visual * (self.cue == "both"))
 
     def posterior(self, signature: Signatures, context: Context) -> Floats:
         """(M,): the chance that the place being looked at lies in each channel."""
-        if context.tag in self.tags:
-            return np.array([float(tag == context.tag) for tag in self.tags])
+        if (code := category_code(context.tag)) in self.tags:
+            return np.array([float(tag == code) for tag in self.tags])
         if context.fix is None or self.cue in ("visual", "tag"):
             return np.asarray(softmax(self._visual(signature)[0]))
         offsets_m = geo.spread_m(context.fix) * _FIX_OFFSETS
         points = geo.moved(context.fix.lat, context.fix.lon, offsets_m.real, offsets_m.imag)
-        density = self._spatial(geo.to_cartesian_m(points))
+        density = self._spatial(to_cartesian_m(points))
         if self.cue == "both":
             density += self._visual(signature)
         return np.bincount(density.argmax(axis=1), _FIX_WEIGHTS, len(self)).astype(np.float64)
@@ -104,7 +105,7 @@ def divide(signatures: Signatures, poses: Poses, cue: Cue, channels: int) -> Div
     """At most `channels`, by expectation maximisation (equation 5); or one for each tag."""
     usable = np.ones(len(poses), bool)
     if cue != "visual":
-        usable = poses.category != "" if cue == "tag" else ~np.isnan(poses.lat_lon[:, 0])
+        usable = poses.category >= 0 if cue == "tag" else ~np.isnan(poses.lat_lon[:, 0])
     if not usable.any():
         needed = "a category" if cue == "tag" else "a position"
         raise LookaboutError(f"channels cannot be divided by {cue}: no photo has {needed}")
@@ -128,7 +129,7 @@ def divide(signatures: Signatures, poses: Poses, cue: Cue, channels: int) -> Div
 def _maximise(cue: Cue, shares: np.ndarray, signatures: Signatures, poses: Poses) -> Division:
     """The channels that best explain the views, given each view's share (N, M) in each."""
     totals = shares.sum(axis=0)
-    points_m = np.nan_to_num(geo.to_cartesian_m(poses.lat_lon))
+    points_m = np.nan_to_num(poses.points_m)
     offsets_m = points_m - points_m[0]  # Squares of whole-Earth coordinates would lose the metres.
     means_m = shares.T @ offsets_m / totals[:, None]
     spread = shares.T @ (offsets_m**2).sum(axis=1) / totals - (means_m**2).sum(axis=1)
@@ -145,7 +146,7 @@ def best_cue(poses: Poses) -> Cue:
     """The context that most references have."""
     if (~np.isnan(poses.lat_lon[:, 0])).mean() >= 0.5:
         return "gps"
-    return "tag" if len(set(poses.category.tolist()) - {""}) > 1 else "visual"
+    return "tag" if len(set(poses.category.tolist()) - {-1}) > 1 else "visual"
 
 
 def cross_validated_channels(signatures: Signatures, poses: Poses, cue: Cue) -> int:
@@ -162,9 +163,9 @@ def cross_validated_channels(signatures: Signatures, poses: Poses, cue: Cue) -> 
     queries, known, known_poses = signatures[held_out], signatures[rest], poses[rest]
     scores = similarities(queries, known)
     scores[poses.photo[held_out, None] == known_poses.photo] = -1
-    fixes = poses[held_out].lat_lon
-    fixes = geo.moved(fixes[:, 0], fixes[:, 1], *random.normal(0, 50, (2, len(fixes))))
-    query_poses = replace(poses[held_out], lat_lon=fixes)
+    query_poses = poses[held_out]
+    lat, lon = query_poses.lat_lon.T
+    query_poses.lat_lon[:] = geo.moved(lat, lon, *random.normal(0, 50, (2, len(held_out))))
     gains = {}
     for count in 2 ** np.arange(int(np.log2(max(len(rest) / _FEWEST_CHANNEL_VIEWS, 1))) + 1):
         division = divide(known, known_poses, cue, int(count))

@@ -17,18 +17,19 @@ from scipy import sparse
 from lookabout.codec import entropy
 from lookabout.codec.division import Cue, Division, best_cue, cross_validated_channels, divide
 from lookabout.codec.files import pack_file, pack_rows, unpack_file, unpack_rows
-from lookabout.codec.protocol import Fetch
+from lookabout.codec.protocol import Fetch, Views
 from lookabout.codec.robust_pca import principal_directions, robust_pca
 from lookabout.errors import PacketError
 from lookabout.parallel import in_parallel
 from lookabout.signatures import dense, mix, similarities, stack
-from lookabout.types import Context, Floats, Mask, References, Signatures
+from lookabout.types import Context, Floats, Ints, Mask, Signatures
 
 # Directions come in files of this many, so a phone downloads only what its `bits` can use.
 _DIRECTIONS_PER_FILE = 128
 _ENTRIES_PER_FILE = 34_000
 # Word histograms hardly overlap, so a file can hold the directions of only this many of them.
 _SPARSE_CHANNEL_VIEWS, _MOST_SPARSE_CHANNELS = 16, 256
+_SAMPLE_VIEWS = 50_000
 _FITTED_VIEWS = 512
 _FITTED_COLUMNS = 12_000
 _CODED, _TWO_CHANNELS, _CHANNEL = 0x8000, 0x4000, 0x3FFF
@@ -45,7 +46,8 @@ class McvdCodec:
     channels: int | None = None
     theta: float = 0.3
 
-    def fit(self, references: References) -> Mapping[str, bytes]:
+    def fit(self, views: Views) -> Mapping[str, bytes]:
+        references = views.sample(_SAMPLE_VIEWS)
         signatures, poses = references.signatures, references.poses
         cue, fewest = self.cue or best_cue(poses), 1
         if sparse.issparse(signatures):
@@ -68,8 +70,8 @@ class McvdCodec:
     def encoder(self, fetch: Fetch) -> "McvdEncoder":
         return McvdEncoder(fetch)
 
-    def decoder(self, files: Mapping[str, bytes], references: References) -> "McvdDecoder":
-        return McvdDecoder(files)
+    def decoder(self, files: Mapping[str, bytes]) -> "McvdDecoder":
+        return McvdDecoder({name: data for name, data in files.items() if "tree" not in name})
 
 
 @dataclass(frozen=True)
@@ -132,13 +134,13 @@ class McvdDecoder(_Channels):
         super().__init__(files.__getitem__)
         self._names = list(files)
 
-    def names(self) -> Iterator[str]:
+    def names(self, views: Views) -> Iterator[str]:
         return iter(self._names)
 
-    def file(self, name: str) -> bytes:
+    def file(self, name: str, views: Views) -> bytes:
         return self._fetch(name)
 
-    def decode(self, payload: bytes) -> Signatures:
+    def decode(self, payload: bytes, views: Views) -> tuple[Signatures, Ints]:
         header = int.from_bytes(payload[:2])
         start = 4 if header & _TWO_CHANNELS else 2
         channels = [int.from_bytes(payload[at : at + 2]) & _CHANNEL for at in range(0, start, 2)]
@@ -154,7 +156,7 @@ class McvdDecoder(_Channels):
         parts = np.split(hits, [len(bases[0].chances)])
         decoded = stack([basis.signature(part) for basis, part in zip(bases, parts, strict=False)])
         # Scores are linear in the signature, so this mean is the late fusion of the two rankings.
-        return mix(np.full((1, len(bases)), 1 / len(bases)), decoded)
+        return mix(np.full((1, len(bases)), 1 / len(bases)), decoded), np.empty(0, np.int64)
 
 
 def _basis_files(members: Signatures, theta: float) -> list[bytes]:

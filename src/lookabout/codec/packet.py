@@ -4,7 +4,7 @@ import binascii
 import math
 from dataclasses import dataclass, replace
 
-from lookabout.errors import PacketError
+from lookabout.errors import PacketError, StalePacketError
 from lookabout.types import Context, Fix
 
 MIN_BITS, MAX_BITS = 32, 2048
@@ -58,7 +58,7 @@ def unpack(data: bytes, fingerprint: str) -> Packet:
         # If the rest checks out with the right tag, only the tag was hit.
         retagged = bytes([_model_tag(fingerprint)]) + data[1:-2]
         if tag != _model_tag(fingerprint) and data[-2:] != _checksum(retagged, fingerprint):
-            raise PacketError(
+            raise StalePacketError(
                 f"the packet is stale: it was made for model {tag:02x}..., and this index has "
                 f"model {fingerprint}; download the encoder again"
             )

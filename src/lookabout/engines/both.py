@@ -3,17 +3,17 @@
 The two signatures stand side by side in one sparse vector, so one search and one packet serve both.
 """
 
+import json
 from collections.abc import Sequence
-from types import MappingProxyType
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
 
-from lookabout.engines.protocol import Engine, Extractor, Files, Trainer, Verification
-from lookabout.engines.words.inverted_file import InvertedFile
+from lookabout.engines.protocol import Engine, Extractor, Files, Trainer, UsualWrong, Verification
 from lookabout.names import from_folder, in_folder
-from lookabout.types import Arrays, Description, Ints, Pixels, Poses, Progress, Signatures
+from lookabout.poses import Poses
+from lookabout.types import Arrays, Description, Ints, Pixels, Progress
 
 # Chance similarities are about eight times larger for the learned engine than for words.
 _SHARES = {"learned": 0.12, "words": 0.88}
@@ -41,24 +41,28 @@ class BothTrainer(BothExtractor):
         super().__init__(learned, words)
         self._parts = {"learned": learned, "words": words}
 
-    def fit(self, features: Sequence[Arrays], poses: Poses, progress: Progress) -> "BothEngine":
+    def fit(
+        self, features: Sequence[Arrays], poses: Poses, views: int, progress: Progress
+    ) -> "BothEngine":
         parts = self._parts.items()
         return BothEngine(
-            *(part.fit(_PartOf(name, features), poses, progress) for name, part in parts)
+            *(part.fit(_PartOf(name, features), poses, views, progress) for name, part in parts)
         )
 
 
 class BothEngine(BothExtractor):
     shortlist_size = 50
-    usual_wrong = MappingProxyType({"photo": (0.06, 0.15, 300), "signature": (0.03, 0.22, 300)})
+    kernel = "cosine"
+    usual_wrong: ClassVar[UsualWrong] = {"photo": (0.06, 0.15, 300), "signature": (0.03, 0.22, 300)}
 
     def __init__(self, learned: Engine, words: Engine) -> None:
         super().__init__(learned, words)
         self._parts = {"learned": learned, "words": words}
+        self.inputs = {f"{name}/": part.inputs[""] for name, part in self._parts.items()}
 
     def files(self) -> Files:
         learned, words = (in_folder(name, part.files()) for name, part in self._parts.items())
-        return learned | words
+        return learned | words | {"shares.json": json.dumps(_SHARES).encode()}
 
     def describe(self, features: Arrays) -> Description:
         blocks = []
@@ -71,9 +75,6 @@ class BothEngine(BothExtractor):
 
     def words(self, description: Description) -> Ints:
         return self._parts["words"].words(description)
-
-    def searcher(self, signatures: Signatures) -> InvertedFile:
-        return InvertedFile(signatures, "cosine")
 
     def verify(self, query: Arrays, references: Sequence[Arrays]) -> Verification:
         found = {

@@ -111,6 +111,10 @@ class Graph:
         names = [output.name for output in self._session.get_outputs()]
         return dict(zip(names, self._session.run(names, inputs), strict=True))
 
+    def __reduce__(self) -> tuple[type["Graph"], tuple[bytes, int]]:
+        """For a cluster's workers: a loaded session cannot be sent."""
+        return Graph, (self.serialised, self._threads)
+
     @cached_property
     def digest(self) -> str:
         return hashlib.sha256(self.serialised).hexdigest()[:16]

@@ -10,20 +10,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from lookabout.types import (
-    Arrays,
-    Description,
-    Floats,
-    Ints,
-    Outline,
-    Pixels,
-    Poses,
-    Progress,
-    Signatures,
-)
+from lookabout.images import Sizing
+from lookabout.poses import Poses
+from lookabout.types import Arrays, Description, Floats, Ints, Outline, Pixels, Progress
 
 # A frozen model: named files, each an ONNX graph, safetensors or JSON.
 Files = Mapping[str, bytes]
+# The fields of a typical `Calibration`, for a "photo" and for a "signature" alone.
+UsualWrong = Mapping[str, tuple[float, float, int]]
 
 
 @dataclass(frozen=True)
@@ -33,14 +27,6 @@ class Verification:
     bonus: Floats
     # Given a place in the shortlist; worked out only for the answer.
     outline: Callable[[int], Outline | None] = lambda _: None
-
-
-class Searcher(Protocol):
-    def search(self, query: Description, count: int, also: Ints) -> tuple[Ints, Floats]:
-        """The rows of the `count` best references and those in `also`, with their scores.
-
-        A query decoded from a packet has a signature but no details.
-        """
 
 
 class Extractor(Protocol):
@@ -63,8 +49,15 @@ class Engine(Extractor, Protocol):
         """How many references are worth verifying."""
 
     @property
-    def usual_wrong(self) -> Mapping[str, tuple[float, float, int]]:
-        """The fields of a typical `Calibration`, for a "photo" and for a "signature" alone."""
+    def usual_wrong(self) -> UsualWrong: ...
+
+    @property
+    def kernel(self) -> str:
+        """How signatures are compared: "cosine", or for sparse ones "intersection"."""
+
+    @property
+    def inputs(self) -> Mapping[str, Sizing]:
+        """For a phone: the folder in `files` of each pair of graphs, and the size that it takes."""
 
     def files(self) -> Files: ...
 
@@ -73,13 +66,13 @@ class Engine(Extractor, Protocol):
     def words(self, description: Description) -> Ints:
         """The picture as visual words, for the paper's content-based saliency."""
 
-    def searcher(self, signatures: Signatures) -> Searcher: ...
-
     def verify(self, query: Arrays, references: Sequence[Arrays]) -> Verification: ...
 
 
 class Trainer(Extractor, Protocol):
     """A recogniser that has not yet seen its references."""
 
-    def fit(self, features: Sequence[Arrays], poses: Poses, progress: Progress) -> Engine:
-        """`features` may be read from disk on demand: take a sample, not all."""
+    def fit(
+        self, features: Sequence[Arrays], poses: Poses, views: int, progress: Progress
+    ) -> Engine:
+        """From a sample of a collection that has `views` in all. It is read from disk on demand."""

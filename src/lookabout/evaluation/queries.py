@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from lookabout import geo, images, intake, sources
+from lookabout import geo, images, intake, sources, video
 from lookabout.errors import PhotoError, SourceError
 from lookabout.index import Index
 from lookabout.types import Answer, Description, Mask, Photo, Pixels, Progress
@@ -38,7 +38,14 @@ class Query:
 
 
 class QuerySet:
-    def __init__(self, index: Index, source: Path, progress: Progress, seed: int = 0) -> None:
+    def __init__(
+        self,
+        index: Index,
+        source: Path,
+        progress: Progress,
+        seed: int = 0,
+        most_photos: int | None = None,
+    ) -> None:
         self.index = index
         references = index.photos()
         self.reference_ids = np.array(list(references), np.int64)
@@ -52,7 +59,8 @@ class QuerySet:
 
         random = np.random.default_rng(seed)
         self.queries: list[Query] = []
-        photos = sources.scan(source, progress)
+        photos = sources.scan(source, progress, role="queries")
+        photos = photos[:: max(len(photos) // (most_photos or len(photos)), 1)]
         for done, photo in enumerate(photos):
             self.queries += self._queries_of(photo, random)
             progress("Describing queries", done + 1, len(photos))
@@ -65,7 +73,7 @@ class QuerySet:
     def pixels(self, query: Query, turned_deg: float = 0) -> Pixels:
         photo = query.photo
         if photo.panorama is None or query.yaw_deg is None:
-            return images.read_pixels(photo.path)
+            return images.read_pixels(video.picture(photo.path, photo.frame_s))
         whole = self._panorama(photo.path, photo.panorama)
         return images.cut_view(whole, photo.panorama, query.yaw_deg + turned_deg, QUERY_FOV_DEG)
 
@@ -73,7 +81,8 @@ class QuerySet:
         yaw_deg = None if query.yaw_deg is None else round(query.yaw_deg + turned_deg, 1) % 360
         key = (query.photo.path, yaw_deg)
         if key not in self._described:
-            photo = key[0] if yaw_deg is None else Image.fromarray(self.pixels(query, turned_deg))
+            is_file = yaw_deg is None and query.photo.frame_s is None
+            photo = key[0] if is_file else Image.fromarray(self.pixels(query, turned_deg))
             started = time.perf_counter()
             self._described[key] = self.index.describe(photo)
             self.describe_times_s.append(time.perf_counter() - started)

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -19,6 +19,7 @@ from lookabout.evaluation.first_look import RANKING_LENGTH, score_rankings
 from lookabout.evaluation.queries import GPS_ACCURACY_M, QuerySet
 from lookabout.evaluation.rivals import Sent
 from lookabout.inputs import checked_context
+from lookabout.poses import NO_POSES
 from lookabout.sensing import belief
 from lookabout.signatures import similarities, stack
 from lookabout.types import Arrays, Floats, Ints, Progress
@@ -47,17 +48,16 @@ class RatePoint:
 class RateStudy:
     def __init__(self, queries: QuerySet, gps: bool) -> None:
         self._queries, self._gps = queries, gps
-        with queries.index.reading() as (collection, tables):
-            self._collection = collection
-            self._calibration = collection.calibration(tables, "signature")
-        self._references = collection.references
         self._signatures = stack(
             [queries.description(query).signature for query in queries.queries]
         )
         self._contexts = [
             checked_context(q.fix if gps else None, GPS_ACCURACY_M) for q in queries.queries
         ]
-        self._priors = [belief.view_priors(self._references.poses, c) for c in self._contexts]
+        with queries.index.reading() as collection:
+            self._model, self._references = collection.model, collection.views.everything()
+            self._calibration = collection.revision.calibrations["signature"]
+            self._priors = list(map(collection.views.prior, self._contexts))
         self._header_bytes = len(packet.pack(packet.Packet(b"", self._contexts[0]), "00"))
 
     def points(self, progress: Progress) -> Iterator[RatePoint]:
@@ -70,8 +70,10 @@ class RateStudy:
         progress("Comparing codecs", len(steps), len(steps))
 
     def _codec_points(self, name: str) -> Iterator[RatePoint]:
-        send = rivals.by_codec(_CODECS[name], self._references, self._signatures, self._contexts)
-        return (self._point(name, bits, send(bits)) for bits in BITS)
+        with self._queries.index.reading() as collection:
+            send = rivals.by_codec(_CODECS[name], collection, self._signatures, self._contexts)
+            sent = {bits: send(bits) for bits in BITS}
+        return (self._point(name, bits, sent[bits]) for bits in BITS)
 
     def _faiss_points(self) -> Iterator[RatePoint]:
         """The best recipe is picked on these very queries, which favours faiss."""
@@ -81,7 +83,7 @@ class RateStudy:
         # The learned engine's signature is a VLAD already.
         vectors["VLAD with PQ"] = (
             self._vlads()
-            if self._collection.card.sparse
+            if self._model.card.engine in ("words", "both")
             else (self._references.signatures, self._signatures)
         )
         for name, pair in vectors.items():
@@ -97,7 +99,7 @@ class RateStudy:
     def _signature_points(self) -> Iterator[RatePoint]:
         known, asked = self._references.signatures, self._signatures
         yield self._point("raw signature", None, rivals.raw(known, asked))
-        if self._collection.card.engine == "words":
+        if self._model.card.engine == "words":
             known, asked = sparse.csr_array(known), sparse.csr_array(asked)
             yield self._point("tree histogram coding", None, rivals.tree_histogram(known, asked))
             for bits in BITS:
@@ -124,8 +126,8 @@ class RateStudy:
         def sift(features: Arrays) -> Floats:
             return next(values for name, values in features.items() if name.endswith("descriptors"))
 
-        extract, index = self._collection.engine.extract, self._queries.index
-        thumbnails = map(index.thumbnail, self._references.view_ids.tolist())
+        extract, index = self._model.engine.extract, self._queries.index
+        thumbnails = map(index.thumbnail, self._references.poses.view.tolist())
         return rivals.vlad(
             [sift(extract(images.read_pixels(jpeg))) for jpeg in thumbnails],
             [sift(extract(self._queries.pixels(query))) for query in self._queries.queries],
@@ -133,16 +135,13 @@ class RateStudy:
 
     def _point(self, method: str, bits: int | None, sent: Sent) -> RatePoint:
         poses, rankings = self._references.poses, []
-        everything = belief.Look(np.arange(len(poses)), np.empty(0), np.empty(0), self._contexts[0])
-        for scores, priors in zip(
-            similarities(sent.queries, sent.references), self._priors, strict=True
-        ):
-            look = replace(
-                everything, scores=scores, log_ratios=self._calibration.log_ratios(scores)
-            )
-            rankings.append(
-                poses.photo[belief.infer(poses, priors, [look], everything.rows[:0]).rows]
-            )
+        scores = similarities(sent.queries, sent.references)
+        for row, prior in zip(scores, self._priors, strict=True):
+            look = belief.Look(poses, row, self._calibration.log_ratios(row), prior.context)
+            look = look[
+                np.argsort(-look.log_ratios - np.log(prior.of(poses)))[: belief.VIEWS_PER_LOOK]
+            ]
+            rankings.append(belief.infer(prior, [look], NO_POSES).places.photo)
         return self._scored(method, bits, rankings, sent.sizes_bytes)
 
     def _scored(

@@ -16,8 +16,10 @@ from lookabout import signatures
 from lookabout.codec import packet
 from lookabout.codec.protocol import Codec
 from lookabout.codec.robust_pca import principal_directions
+from lookabout.collection import Collection
+from lookabout.names import from_folder
 from lookabout.signatures import dense, similarities, stack, unit_rows, unit_signatures
-from lookabout.types import Context, Floats, References, Signatures
+from lookabout.types import Context, Floats, Signatures
 
 _PRINCIPAL_VIEWS = 512
 _VLAD_CLUSTERS = 16
@@ -37,18 +39,20 @@ Sender = Callable[[int], Sent]  # by bits
 
 
 def by_codec(
-    codec: Codec, references: References, queries: Signatures, contexts: Sequence[Context]
+    codec: Codec, collection: Collection, queries: Signatures, contexts: Sequence[Context]
 ) -> Sender:
-    decoder = codec.decoder(codec.fit(references), references)
-    encoder = codec.encoder(decoder.file)
+    views, own_files = collection.views, from_folder("codec", collection.model.files)
+    tree_files = {name: data for name, data in own_files.items() if name.startswith("tree")}
+    decoder = codec.decoder(tree_files | dict(codec.fit(views)))
+    encoder = codec.encoder(lambda name: decoder.file(name, views))
 
     def send(bits: int) -> Sent:
         payloads = [
             encoder.encode(queries[row : row + 1], context, packet.payload_bytes(bits, context))
             for row, context in enumerate(contexts)
         ]
-        decoded = stack([decoder.decode(payload) for payload in payloads])
-        return Sent(decoded, references.signatures, list(map(len, payloads)))
+        decoded = stack([decoder.decode(payload, views)[0] for payload in payloads])
+        return Sent(decoded, views.everything().signatures, list(map(len, payloads)))
 
     return send
 

@@ -12,7 +12,7 @@ from lookabout.evaluation.second_look import Visit
 from lookabout.sensing import grades
 from lookabout.sensing.algorithm_one import estimate_view
 from lookabout.sensing.belief import HEADINGS_DEG
-from lookabout.sensing.view_estimation import VIEW_DEG, view_classes
+from lookabout.sensing.view_estimation import VIEW_DEG
 from lookabout.types import Floats, Ints, Mask
 
 _RELIABILITY_BINS = 10
@@ -30,9 +30,10 @@ class ViewAccuracy:
 def view_accuracy(queries: QuerySet, visits: Sequence[Visit]) -> list[ViewAccuracy]:
     """The paper's estimates are relative to the nearest reference's street; ours is from north."""
     close: dict[str, list[tuple[bool, bool]]] = {}
-    with queries.index.reading() as (collection, tables):
-        guide, poses = collection.guide(tables), collection.references.poses
-        classes = view_classes(poses.direction, guide.streets_deg)
+    with queries.index.reading() as collection:
+        tables = collection.tables
+        guide = collection.revision.guide.paper(collection.views, tables)
+        poses, classes = guide.poses, guide.classes
         for visit in visits:
             photo, now = visit.query.photo, visit.session.situation(collection)
             nearest = _nearest(poses.lat_lon, visit)

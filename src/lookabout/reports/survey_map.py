@@ -12,6 +12,7 @@ from matplotlib.colors import to_hex
 
 from lookabout import geo
 from lookabout.evaluation.tables import Table
+from lookabout.poses import EARTH_RADIUS_M
 from lookabout.reports.page import Section, write_page, write_text
 from lookabout.sensing.grades import GRADES
 from lookabout.survey import Place
@@ -74,7 +75,7 @@ def write_survey(places: Sequence[Place], path: Path) -> Path:
 
 def _map(places: Sequence[Place]) -> dict[str, Any]:
     origin = np.array([places[0].photo.lat, places[0].photo.lon], np.float64)
-    metres_per_deg = np.radians(geo.EARTH_RADIUS_M) * np.array([-1, np.cos(np.radians(origin[0]))])
+    metres_per_deg = np.radians(EARTH_RADIUS_M) * np.array([-1, np.cos(np.radians(origin[0]))])
 
     def point(photo: Photo) -> list[float]:
         offset_deg = geo.signed_deg(np.array([photo.lat, photo.lon], np.float64) - origin)

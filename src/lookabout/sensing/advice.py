@@ -4,8 +4,9 @@ import numpy as np
 from scipy import sparse
 
 from lookabout import geo
+from lookabout.poses import Poses
 from lookabout.sensing.belief import HEADINGS_DEG, Belief, facing
-from lookabout.types import Advice, Floats, Poses
+from lookabout.types import Advice, Floats
 
 _VIEW_SPREAD_DEG = 15.0
 _NEIGHBOURS = 16

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from lookabout import geo
+from lookabout.poses import Poses
 from lookabout.sensing.belief import Look
 from lookabout.sensing.view_estimation import VIEW_DEG, VIEWS
-from lookabout.types import Floats, Ints, Poses
+from lookabout.types import Floats, Ints
 
 _TOP_LOCATIONS = 10
 
@@ -19,21 +20,19 @@ class ViewEstimate:
 
 
 def estimate_view(
-    look: Look, poses: Poses, classes: Ints, rejected: Ints, classifier_chances: Floats | None
+    look: Look, poses: Poses, classes: Ints, rejected: Poses, classifier_chances: Floats | None
 ) -> ViewEstimate | None:
-    """Lines 1 to 6. A packet has no GIST, so for it the vote decides alone."""
-    usable = ~geo.same_place(poses[look.rows], poses[rejected]).any(axis=1) & (
-        classes[look.rows] >= 0
-    )
+    """Lines 1 to 6, where `poses` are all views. With no GIST, the vote decides alone."""
+    rows = np.searchsorted(poses.view, look.views.view)
+    usable = ~geo.same_place(look.views, rejected).any(axis=1) & (classes[rows] >= 0)
     order = np.argsort(-look.scores[usable], kind="stable")
-    rows, scores = look.rows[usable][order], np.maximum(look.scores[usable][order], 0)
+    rows, scores = rows[usable][order], np.maximum(look.scores[usable][order], 0)
     if not len(rows):
         return None
     best = rows[np.sort(np.unique(poses.photo[rows], return_index=True)[1])[:_TOP_LOCATIONS]]
     voting = np.isin(poses.photo[rows], poses.photo[best])
-    votes = np.bincount(classes[rows[voting]], scores[voting], VIEWS).astype(
-        np.float64
-    )  # Equation 4
+    # Equation 4.
+    votes = np.bincount(classes[rows[voting]], scores[voting], VIEWS).astype(np.float64)
     view = int((votes if classifier_chances is None else votes * classifier_chances).argmax())
     agreeing = np.abs(geo.signed_deg((classes[best] - view) * VIEW_DEG)) <= VIEW_DEG
     return ViewEstimate(view, best[agreeing] if agreeing.any() else best)

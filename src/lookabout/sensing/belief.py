@@ -12,23 +12,26 @@ import numpy as np
 from scipy.special import expit
 
 from lookabout import geo
-from lookabout.types import Context, Floats, Ints, Mask, Poses
+from lookabout.poses import NO_POSES, Poses, category_code
+from lookabout.types import Context, Floats, Ints, Mask
 
 FOUND_CONFIDENCE = 2 / 3
 HEADING_STEP_DEG = 15
 HEADINGS_DEG = np.arange(0.0, 360, HEADING_STEP_DEG)
 
+VIEWS_PER_LOOK = 200
+
 _PLACES_PER_LOOK = 100
 _VIEW_SPREAD_DEG = 30.0
 _COMPASS_SPREAD_DEG = 25.0
 _WRONG_COMPASS = 0.02
-_NEIGHBOUR_SPREAD_M = 20.0
-_NEIGHBOUR_WEIGHT = 0.1
+_NEIGHBOUR_SPREAD_M = 12.0
+_NEIGHBOUR_WEIGHT = 0.3
 # The likelihood ratio of a look that misses the right place.
 _MISS = 0.3
 # The odds of "none of these" are set so that this share of photos from elsewhere would be found.
 # By the calibration, the best wrong match's odds exceed x in ln(2) / x of such looks.
-_STRANGERS_FOUND = 0.01
+_STRANGERS_FOUND = 0.0125
 _ELSEWHERE = np.log(2) / _STRANGERS_FOUND * (1 - FOUND_CONFIDENCE) / FOUND_CONFIDENCE
 _WRONG_FIX = 0.01
 _POSITION_DOUBT_M = 5.0
@@ -40,60 +43,79 @@ _LARGEST_LOG_RATIO = 60.0
 
 @dataclass(frozen=True)
 class Look:
-    """One look's scores for the views in `rows`, and their log likelihood ratios."""
+    """One look's scores for its most promising views, and their log likelihood ratios."""
 
-    rows: Ints
+    views: Poses
     scores: Floats
     log_ratios: Floats
     context: Context
 
     def __getitem__(self, kept: Ints | Mask) -> "Look":
-        return Look(self.rows[kept], self.scores[kept], self.log_ratios[kept], self.context)
+        return Look(self.views[kept], self.scores[kept], self.log_ratios[kept], self.context)
 
 
 @dataclass(frozen=True)
 class Belief:
     """P places, best first. `chances` sums to less than 1: the rest is "none of these"."""
 
-    rows: Ints  # (P,) each place's best view
+    places: Poses  # each place's best view
     chances: Floats  # (P, headings) for the way that the phone points now
     confidence: float  # that the first place is right
 
 
-def view_priors(poses: Poses, context: Context) -> Floats:
-    """(N,): how much more likely each view is, given fix and tag, than without them."""
-    priors = np.ones(len(poses))
-    if context.fix and not np.isnan(poses.lat_lon).all():
-        nearness = geo.nearness(context.fix, poses.lat_lon)
-        # One view more stands for the unphotographed ground around the fix.
-        shares = nearness / (np.nansum(nearness) + 1)
-        priors = np.nan_to_num(_WRONG_FIX + (1 - _WRONG_FIX) * len(poses) * shares, nan=1)
-    if context.tag and (tagged := poses.category == context.tag).any():
-        priors *= _WRONG_FIX + (1 - _WRONG_FIX) * tagged / tagged.mean()
-    return priors
+@dataclass(frozen=True)
+class Prior:
+    """What a fix and a tag say, in a collection of this many photos and views."""
+
+    context: Context
+    photos: int
+    views: int
+    views_near: float = 0  # the sum of their `geo.nearness`
+    views_tagged: int = 0
+
+    def of(self, poses: Poses) -> Floats:
+        """(N,): how much more likely each view is than without fix and tag."""
+        priors = np.ones(len(poses))
+        if self.context.fix:
+            # One view more stands for the unphotographed ground around the fix.
+            shares = geo.nearness(self.context.fix, poses.points_m) / (self.views_near + 1)
+            priors = np.where(np.isnan(shares), 1, _WRONG_FIX + self.views * shares)
+        if self.views_tagged:
+            tagged = poses.category == category_code(self.context.tag)
+            priors *= _WRONG_FIX + tagged * (self.views / self.views_tagged)
+        return priors
 
 
-def infer(poses: Poses, priors: Floats, looks: Sequence[Look], rejected: Ints) -> Belief:
+def infer(prior: Prior, looks: Sequence[Look], rejected: Poses) -> Belief:
     """The belief after `looks`, given that the views in `rejected` are not where the visitor is."""
-    looks = [_strongest(look, priors) for look in looks]
-    rows = _best_views(poses, priors, looks)
-    rows = rows[~geo.same_place(poses[rows], poses[rejected]).any(axis=1)]
-    if not len(rows):
-        return Belief(rows, np.zeros((0, len(HEADINGS_DEG))), 0.0)
-    places = poses[rows]
-    photos = len(poses.photo_starts)
-    place_priors = priors[rows] / photos * (1 - _agreement(places, poses[rejected])).prod(axis=1)
+    places = _best_views(prior, looks) if looks else NO_POSES
+    if len(rejected):
+        places = places[np.flatnonzero(~geo.same_place(places, rejected).any(axis=1))]
+    odds = np.zeros((len(places), len(HEADINGS_DEG)))
+    if not len(places):
+        return Belief(places, odds, 0.0)
+    priors = prior.of(places)
+    place_priors = priors / prior.photos
+    if len(rejected):
+        place_priors *= (1 - _agreement(places, rejected)).prod(axis=1)
 
-    odds = np.zeros((len(rows), len(HEADINGS_DEG)))
     for chain in _chains(looks):
         earlier = odds.sum(axis=1, keepdims=True) / len(HEADINGS_DEG)
         earlier *= min(1, _MOST_OLD_EVIDENCE / (odds.sum() + 1e-300))
-        odds = earlier + place_priors[:, None] * _chain_likelihood(places, poses, chain)
+        odds = earlier + place_priors[:, None] * _chain_likelihood(places, chain)
 
-    order = np.argsort(-odds.sum(axis=1), kind="stable")
-    chances = odds[order] / (odds.sum() + _ELSEWHERE)
-    confidence = _agreement(places[order], places[order[:1]])[:, 0] @ chances.sum(axis=1)
-    return Belief(rows[order], chances, float(confidence))
+    place_odds = odds.sum(axis=1)
+    order, total = np.argsort(-place_odds, kind="stable"), place_odds.sum() + _ELSEWHERE
+    agreement = _agreement(places, places[order[:1]])[:, 0]
+    confidence = agreement @ place_odds / total * _harmony(place_odds, priors, agreement)
+    return Belief(places[order], odds[order] / total, float(confidence))
+
+
+def _harmony(place_odds: Floats, priors: Floats, agreement: Floats) -> float:
+    """1, or near 0 when the pictures alone are sure of another place, which the prior rules out."""
+    unaided = place_odds / priors
+    overruled = unaided * (1 - agreement) * (priors < 2 * _WRONG_FIX)
+    return float(1 - (overruled.max() / (unaided.sum() + _ELSEWHERE)) ** 2)
 
 
 def facing(poses: Poses, spread_deg: float, turned_deg: float = 0) -> Floats:
@@ -129,17 +151,13 @@ def _bell(centre_deg: Floats, spread_deg: float) -> Floats:
     return np.asarray(curve / curve.mean(axis=-1, keepdims=True))
 
 
-def _strongest(look: Look, priors: Floats) -> Look:
-    return look[np.argsort(-look.log_ratios - np.log(priors[look.rows]))[: 2 * _PLACES_PER_LOOK]]
-
-
-def _best_views(poses: Poses, priors: Floats, looks: Sequence[Look]) -> Ints:
+def _best_views(prior: Prior, looks: Sequence[Look]) -> Poses:
     """The strongest view of each photo that some look speaks for."""
-    rows = np.concatenate([look.rows for look in looks])
-    strength = np.concatenate([look.log_ratios for look in looks]) + np.log(priors[rows])
-    rows = rows[np.argsort(-strength, kind="stable")]
-    first = np.sort(np.unique(poses.photo[rows], return_index=True)[1])
-    return rows[first[: _PLACES_PER_LOOK * len(looks)]]
+    views = Poses.joined(look.views for look in looks)
+    strength = np.concatenate([look.log_ratios for look in looks]) + np.log(prior.of(views))
+    rows = np.argsort(-strength, kind="stable")
+    first = np.sort(np.unique(views.photo[rows], return_index=True)[1])
+    return views[rows[first[: _PLACES_PER_LOOK * len(looks)]]]
 
 
 def chain_offsets(looks: Sequence[Look]) -> Floats:
@@ -168,7 +186,7 @@ def _chains(looks: Sequence[Look]) -> list[tuple[list[Look], Floats]]:
     ]
 
 
-def _chain_likelihood(places: Poses, poses: Poses, chain: tuple[list[Look], Floats]) -> Floats:
+def _chain_likelihood(places: Poses, chain: tuple[list[Look], Floats]) -> Floats:
     """(places, headings) for the chain's last look, times the prior of each heading."""
     looks, offsets_deg = chain
     # Looks that show the same scene are not independent evidence.
@@ -177,7 +195,7 @@ def _chain_likelihood(places: Poses, poses: Poses, chain: tuple[list[Look], Floa
     log_likelihood = np.zeros((len(places), len(HEADINGS_DEG)))
     compass = []
     for look, offset_deg, share in zip(looks, offsets_deg, shares, strict=True):
-        views = poses[look.rows]
+        views = look.views
         own = places.photo[:, None] == views.photo
         weights = np.where(
             own, 1, _NEIGHBOUR_WEIGHT * closeness(places, views, _NEIGHBOUR_SPREAD_M)

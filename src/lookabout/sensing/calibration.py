@@ -17,6 +17,7 @@ _USUAL_TRIALS = 10
 # Twins and long views down one street are real matches, not chance, and the belief shares its
 # mass between them. They would stretch the tail, so a fit may exceed the usual by only this much.
 _LARGEST_EXCESS = 1.25
+_CITY_PHOTOS = 4000
 _LOWEST_SHARE = 0.01
 
 
@@ -48,7 +49,9 @@ def calibrate(best_wrong_scores: Floats, photos: int, usual: Calibration) -> Cal
         scores = np.maximum(best_wrong_scores, _LOWEST_SHARE * typical)
         median, upper = np.quantile(scores, [0.5, 0.9])
         measured_scale = np.log(upper / median) / np.log(np.log(0.5) / np.log(0.9))
-        typical += trust * (min(median, _LARGEST_EXCESS * typical) - typical)
+        # The best of more photos is higher by chance alone.
+        highest = _LARGEST_EXCESS * typical * max(photos / _CITY_PHOTOS, 1) ** scale
+        typical += trust * (min(median, highest) - typical)
         scale += trust * (
             np.clip(measured_scale, scale / _LARGEST_EXCESS, scale * _LARGEST_EXCESS) - scale
         )

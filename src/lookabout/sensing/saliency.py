@@ -8,16 +8,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from lookabout import geo
+from lookabout.poses import Poses, References
 from lookabout.signatures import similarities
-from lookabout.types import Floats, Ints, Mask, References
+from lookabout.types import Floats, Ints, Mask
 
 # The columns of `view_saliency`.
 SCORE_RATIO, AVERAGE_PRECISION, SUCCESS = range(MEASURES := 3)
 
 # A visitor stands between references, so a neighbour this far off still shows the place.
 RELEVANT_M = 40.0
-# Wrong results come from about this many views, so the cost grows linearly with the collection.
-_RIVAL_VIEWS = 4096
 _NEIGHBOURS = 8
 _BLOCK_VIEWS = 256
 _LONGEST_RANKING = 3 * _NEIGHBOURS
@@ -33,16 +32,17 @@ class HeldOut:
     positives: Ints  # (N,) relevant places in all
     right: Floats  # (N,) the best relevant score, NaN if there is no relevant place
     wrong: Floats  # (N,) the best other score
-    rival: Ints  # (N,) a row of the place that gave it, -1 if there is none
+    rival: Ints  # (N,) the photo that gave it, 0 if there is none
 
 
-def hold_out(references: References) -> HeldOut:
+def hold_out(references: References, rival_views: int) -> HeldOut:
+    """Wrong results come from about `rival_views` views, so the cost grows linearly."""
     poses = references.poses
     starts, place_of = poses.photo_starts, poses.photo_number
     places = poses[starts]
     neighbours = geo.neighbours(places, RELEVANT_M, _NEIGHBOURS)
     order = np.random.default_rng(0).permutation(len(places))
-    rivals = order[: _RIVAL_VIEWS * len(places) // max(len(poses), 1)]
+    rivals = order[: rival_views * len(places) // len(poses)]
     ends = np.append(starts[1:], len(poses))
     blocks = []
     for rows in np.array_split(np.arange(len(poses)), len(poses) // _BLOCK_VIEWS + 1):
@@ -54,17 +54,21 @@ def hold_out(references: References) -> HeldOut:
         scores = np.maximum(np.maximum.reduceat(scores, firsts, axis=1), _LEAST_SCORE)
         own = compared == place_of[rows, None]
         relevant = geo.same_place(poses[rows], places[compared], RELEVANT_M) & ~own
-        blocks.append(_rank(np.where(own, 0, scores), relevant, starts[compared]))
+        blocks.append(_rank(np.where(own, 0, scores), relevant, places.photo[compared]))
     return HeldOut(*map(np.concatenate, zip(*blocks, strict=True)))
 
 
-def view_saliency(references: References) -> Floats:
+def view_saliency(held_out: HeldOut) -> Floats:
     """(N, MEASURES)."""
-    if not len(references.poses):
-        return np.zeros((0, MEASURES))
-    held_out = hold_out(references)
     measures = (score_ratio(held_out), average_precision(held_out), success(held_out))
     return np.column_stack(measures)
+
+
+def strongest_rivals(held_out: HeldOut, poses: Poses) -> tuple[Ints, Floats]:
+    """For each photo: the other place that beats its neighbours with the highest score, or 0."""
+    scores = np.where(held_out.right > held_out.wrong, 0, held_out.wrong * (held_out.rival > 0))
+    best = np.lexsort((-scores, poses.photo_number))[poses.photo_starts]
+    return held_out.rival[best], scores[best]
 
 
 def score_ratio(held_out: HeldOut) -> Floats:
@@ -99,8 +103,8 @@ def success(held_out: HeldOut) -> Floats:
     return np.asarray(1 / (1 + ratio**-3.0))
 
 
-def _rank(scores: Floats, relevant: Mask, rows: Ints) -> tuple[np.ndarray, ...]:
-    """The fields of `HeldOut`, from a block's scores against the places that start at `rows`."""
+def _rank(scores: Floats, relevant: Mask, photo_ids: Ints) -> tuple[np.ndarray, ...]:
+    """The fields of `HeldOut`, from a block's scores against these photos."""
     padding = ((0, 0), (0, max(_LONGEST_RANKING - scores.shape[1], 0)))
     scores, relevant = np.pad(scores, padding), np.pad(relevant, padding)
     best = np.argpartition(-scores, _LONGEST_RANKING - 1, axis=1)[:, :_LONGEST_RANKING]
@@ -113,5 +117,5 @@ def _rank(scores: Floats, relevant: Mask, rows: Ints) -> tuple[np.ndarray, ...]:
         relevant.sum(axis=1),
         np.where(relevant.any(axis=1), (scores * relevant).max(axis=1), np.nan),
         np.maximum(wrong, _LEAST_SCORE),
-        np.where(wrong > 0, rows[wrong_scores.argmax(axis=1)], -1),
+        np.where(wrong > 0, photo_ids[wrong_scores.argmax(axis=1)], 0),
     )

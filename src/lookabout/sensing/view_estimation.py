@@ -4,7 +4,8 @@ import numpy as np
 from scipy.special import softmax
 
 from lookabout import geo
-from lookabout.types import Floats, Ints, Poses
+from lookabout.poses import Poses
+from lookabout.types import Floats, Ints
 
 # View 0 looks along the street, and the others follow clockwise.
 VIEWS = 8

@@ -18,7 +18,7 @@ def is_photo(path: Path) -> bool:
 
 
 def list_folder(folder: Path) -> list[Photo]:
-    """Photos in a fixed order. Hidden files and sidecars are passed over."""
+    """Every file, in a fixed order. Hidden ones are passed over."""
     photos: list[Photo] = []
     visited: set[str] = set()
 
@@ -33,5 +33,5 @@ def list_folder(folder: Path) -> list[Photo]:
         visited.add(real)
         folders[:] = sorted(name for name in folders if not name.startswith(_HIDDEN))
         paths = (Path(parent, name) for name in sorted(names) if not name.startswith(_HIDDEN))
-        photos.extend(Photo(str(path)) for path in paths if is_photo(path))
+        photos.extend(Photo(str(path)) for path in paths)
     return photos

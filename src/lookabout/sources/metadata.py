@@ -4,14 +4,15 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
+from datetime import datetime
 from typing import Any
 
 import numpy as np
-from PIL.ExifTags import GPS, IFD
+from PIL.ExifTags import GPS, IFD, Base
 
 from lookabout import images
 from lookabout.errors import PhotoError
+from lookabout.sources.research import with_facts_from_name
 from lookabout.types import Panorama, Photo
 
 # Matches a tag written as an attribute or as an element.
@@ -19,12 +20,8 @@ _GPANO_TAG = re.compile(rb"""GPano:(\w+)\s*(?:=\s*["']|>)\s*([^"'<>\s]+)""")
 _SMALLEST_UNTAGGED_PANORAMA_PX = 1000
 
 
-def with_metadata(listed: Photo, root: Path | None) -> Photo:
-    """`listed`, with gaps filled from its file. What the source already gave is kept.
-
-    A photo that ends up with neither position nor label is named after its sub-folder of
-    `root`, or else after its file.
-    """
+def with_metadata(listed: Photo) -> Photo:
+    """`listed`, with gaps filled from its file. What the source already gave is kept."""
     if listed.skipped:
         return listed
     try:
@@ -37,15 +34,26 @@ def with_metadata(listed: Photo, root: Path | None) -> Photo:
     except PhotoError as error:
         return replace(listed, skipped=str(error))
 
+    if listed.lat is None:
+        listed = with_facts_from_name(listed)
     lat, lon = _position(gps) if listed.lat is None else (listed.lat, listed.lon)
     pose_heading = tags.get("PoseHeadingDegrees") if panorama else None
     headings = (listed.heading, pose_heading, gps.get(GPS.GPSImgDirection), gps.get(GPS.GPSTrack))
     heading = next((deg % 360 for deg in map(_number, headings) if 0 <= deg <= 360), None)
-    label = listed.label
-    if label is None and lat is None:
-        path = Path(listed.path)
-        label = path.stem if root in (None, path.parent) else path.parent.name
-    return replace(listed, lat=lat, lon=lon, heading=heading, label=label, panorama=panorama)
+    return replace(listed, lat=lat, lon=lon, heading=heading, panorama=panorama)
+
+
+def taken_at(path: str) -> datetime | None:
+    """The camera's clock. It has a time zone only if the photo names one."""
+    with images.opened(path) as image:
+        tags = image.getexif().get_ifd(IFD.Exif)
+    fraction = str(tags.get(Base.SubsecTimeOriginal, "")).strip(" \0")[:6] or "0"
+    zone = str(tags.get(Base.OffsetTimeOriginal, "")).strip(" :\0")
+    text = f"{str(tags.get(Base.DateTimeOriginal))[:19]}.{fraction}{zone}"
+    try:
+        return datetime.strptime(text, "%Y:%m:%d %H:%M:%S.%f" + "%z" * bool(zone))
+    except ValueError:
+        return None
 
 
 def _number(value: Any) -> float:

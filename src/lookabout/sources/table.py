@@ -1,17 +1,16 @@
-"""A CSV table of photos, as people and spreadsheets save it."""
+"""Photos from rows of cells under a header, as people and spreadsheets write them."""
 
-import csv
-import io
 import re
 from collections.abc import Mapping, Sequence
-from itertools import islice
+from functools import lru_cache
 from pathlib import Path
 
 from lookabout.errors import SourceError
 from lookabout.types import Panorama, Photo
 
-_SEPARATORS = ",;\t|"
-_HEADER_WITHIN_ROWS = 50
+MAX_ROWS = 20_000_000
+HEADER_WITHIN_ROWS = 50
+
 # For each field, the names that it goes by, best first, without case, spaces or punctuation.
 _COLUMN_NAMES = {
     "path": (
@@ -20,7 +19,10 @@ _COLUMN_NAMES = {
     ),
     "lat": ("lat", "latitude", "gpslatitude"),
     "lon": ("lon", "longitude", "lng", "long", "gpslongitude"),
-    "heading": ("heading", "bearing", "azimuth", "compassangle", "gpsimgdirection", "direction"),
+    "heading": (
+        *("heading", "bearing", "azimuth", "compassangle", "gpsimgdirection", "direction"),
+        *("viewazimuth", "ca"),
+    ),
     "label": ("label", "name"),
     "category": ("category",),
     "sequence": ("sequence", "sequenceid"),
@@ -28,29 +30,27 @@ _COLUMN_NAMES = {
 }
 _NO_NUMBER = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none", "unknown"}
 _YES = {"1", "true", "yes", "y", "x"}
-_DEGREES = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)\s*°?\s*([nsew]?)")
+_DEGREES = re.compile(
+    r"(?P<before>[nsew]?)\s*(?P<degrees>[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)\s*"
+    r"(?:(?:°|deg)\s*(?:(?P<minutes>[0-5]?\d(?:\.\d+)?)\s*['\u2032]\s*"
+    r'(?:(?P<seconds>[0-5]?\d(?:\.\d+)?)\s*["\u2033])?)?)?\s*(?P<after>[nsew]?)'
+)
 
 
-def is_table(path: Path) -> bool:
-    return path.suffix.lower() in (".csv", ".tsv", ".txt") and path.is_file()
+def find_header(rows: Sequence[Sequence[str]]) -> tuple[int, int]:
+    """How many known columns the best header names, a path among them, and its row."""
+    columns = (_match_columns(tuple(row)) for row in rows[:HEADER_WITHIN_ROWS])
+    counts = [len(named) * ("path" in named) for named in columns]
+    return max(counts, default=0), counts.index(max(counts)) if counts else 0
 
 
-def read_table(table: Path) -> list[Photo]:
+def photos_of_rows(table: Path, rows: Sequence[Sequence[str]]) -> list[Photo]:
     """One photo a row. Paths are relative to the table."""
-    try:
-        text = table.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise SourceError(f"{table} is not UTF-8 text; save it as 'CSV UTF-8'") from error
-    except OSError as error:
-        raise SourceError(f"cannot read {table}: {error.strerror}") from error
-    try:
-        separator, header_row = _find_header(table, text)
-        rows = list(csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True))
-    except csv.Error as error:
-        raise SourceError(f"{table} is not a readable table: {error}") from error
-
+    known_columns, header_row = find_header(rows)
+    if not known_columns:
+        raise SourceError(f"{table} has no header row with a 'path' column")
     header = [name.strip() for name in rows[header_row]]
-    columns = _match_columns(header)
+    columns = _match_columns(tuple(header))
     if ("lat" in columns) != ("lon" in columns):
         raise SourceError(f"{table} needs both a lat and a lon column, or neither")
     photos = []
@@ -64,21 +64,16 @@ def read_table(table: Path) -> list[Photo]:
     return photos
 
 
-def _find_header(table: Path, text: str) -> tuple[str, int]:
-    """The separator and row that name the most known columns, a path among them."""
-    best_count, best = 0, None
-    for separator in _SEPARATORS:
-        rows = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-        for number, row in enumerate(islice(rows, _HEADER_WITHIN_ROWS)):
-            columns = _match_columns(row)
-            if "path" in columns and len(columns) > best_count:
-                best_count, best = len(columns), (separator, number)
-    if best is None:
-        raise SourceError(f"{table} has no header row with a 'path' column")
-    return best
+def photo_of_fields(folder: Path, fields: Mapping[str, str]) -> Photo:
+    """From named values, as if they were one row. Raises ValueError."""
+    header = list(fields)
+    return _photo(
+        folder, header, _match_columns(tuple(header)), [v.strip() for v in fields.values()]
+    )
 
 
-def _match_columns(header: Sequence[str]) -> dict[str, int]:
+@lru_cache(maxsize=64)
+def _match_columns(header: tuple[str, ...]) -> Mapping[str, int]:
     # Units in brackets, as in "Heading (deg)", are not part of the name.
     plain = [re.sub(r"\(.*\)|\[.*\]|[\W_]", "", name.lower()) for name in header]
     return {
@@ -122,14 +117,17 @@ def _photo(
 
 
 def _degrees(cell: str, name: str, limit: float, hemispheres: str) -> float | None:
-    """Decimal degrees. None has four digits, so a comma can only be a decimal mark."""
+    """Decimal, or with minutes and seconds. No angle has thousands, so a comma is a point."""
     text = cell.lower().replace(",", ".").replace("\N{MINUS SIGN}", "-").removeprefix("'")
     if text in _NO_NUMBER:
         return None
     match = _DEGREES.fullmatch(text)
-    if match is None or match[2] not in hemispheres:
-        raise ValueError(f"{name} {cell!r} is not a number of decimal degrees")
-    value = -abs(float(match[1])) if match[2] in ("s", "w") else float(match[1])
+    if match is None or (hemisphere := match["before"] + match["after"]) not in ("", *hemispheres):
+        raise ValueError(f"{name} {cell!r} is not a number of degrees")
+    parts = [abs(float(match[part] or 0)) for part in ("degrees", "minutes", "seconds")]
+    value = parts[0] + parts[1] / 60 + parts[2] / 3600
+    if hemisphere in ("s", "w") or match["degrees"].startswith("-"):
+        value = -value
     if abs(value) > limit:
         raise ValueError(f"{name} {cell} is outside -{limit:g} to {limit:g}")
     return value

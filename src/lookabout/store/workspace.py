@@ -55,6 +55,13 @@ class Workspace:
         database.create(draft)
         return draft
 
+    def copy_of(self, index: Path) -> Path:
+        """A draft to change at leisure, while readers go on with the original."""
+        draft = self.new_index()
+        with closing(database.connect(index)) as source, closing(database.connect(draft)) as copy:
+            source.backup(copy)
+        return draft
+
 
 class StagedFeatures(Sequence[Arrays]):
     """The features of (key, view) pairs, read when asked for."""

@@ -1,4 +1,4 @@
-"""From patch tokens to one signature: token whitening, VLAD, and a projection.
+"""From patch tokens to one signature: token whitening and weights, VLAD, and a projection.
 
 All of it is fitted on the references, and all of it runs as one ONNX graph.
 """
@@ -8,49 +8,62 @@ from dataclasses import dataclass
 
 import faiss
 import numpy as np
-from scipy import linalg
 
 from lookabout import geo
 from lookabout.engines.graph import Graph, GraphWriter
-from lookabout.engines.learned.dinov2 import WIDTH
+from lookabout.engines.learned.dinov2 import WIDTH, as_floats
+from lookabout.engines.learned.token_weights import TokenWeights, fit_token_weights
+from lookabout.engines.projection import damping_of, fit_projection, trust
+from lookabout.parallel import in_parallel
+from lookabout.poses import Poses
 from lookabout.signatures import unit_rows
-from lookabout.types import Arrays, Floats, Ints, Poses, Progress
+from lookabout.types import Arrays, Floats, Ints, Progress
 
-SIGNATURE_WIDTH = 512
-
-_CLUSTERS = 32
-_TOKEN_SAMPLE_VIEWS = 600
+_CLUSTERS = 48
+_TOKEN_SAMPLE_VIEWS = 800
 _PROJECTION_SAMPLE_VIEWS = 4000
-_PRINCIPAL_DIRECTIONS = 1536
 # How far a patch's place in the picture counts when it is assigned to a cluster.
-_POSITION_WEIGHT = 0.5
-# Statistics of n photos are trusted n / (n + this): those of a handful describe only themselves.
-_DOUBT_VIEWS = 8
+_POSITION_WEIGHT = 0.35
+# A token near the border of two clusters goes partly to each.
+_ASSIGNMENT_SHARPNESS = 30.0
+# The share of a picture's own mean token that is taken from each of its tokens.
+_OWN_MEAN_SHARE = 0.5
+# A cluster whose residual is shorter than this holds next to nothing, and is not scaled up.
+_SHORTEST_RESIDUAL = 0.1
 _CENTRE_DOUBT_VIEWS = 40
+# Whitening magnifies what the references lack, so a book cover would match some street by chance.
+# A picture whose mean token is further from theirs than this quantile of their own scores lower.
+_FAMILIAR_QUANTILE, _MOST_FAMILIAR_COSINE, _LEAST_FAMILIARITY = 0.1, 0.55, 0.5
 
 
 @dataclass(frozen=True)
 class _TokenSpace:
     mean: Floats  # (384,)
+    familiar: Floats  # (384,) whose product with a unit mean token is 1 or more for most references
     whitening: Floats  # (384, 384)
-    clusters: Floats  # (32, 386)
+    weights: TokenWeights
+    clusters: Floats  # (48, 386)
 
 
 def fit_aggregator(features: Sequence[Arrays], poses: Poses, progress: Progress) -> bytes:
-    """The graph from `tokens` and `centres` to a `signature` (1, 512) and `codes` (K, 48)."""
+    """The graph from the backbone's outputs to a `signature`, patch `codes` and `weights`.
+
+    The signature's length and the weights' sum are 1, or less for a picture of an unfamiliar kind.
+    """
     random = np.random.default_rng(0)
     few = np.sort(random.permutation(len(features))[:_TOKEN_SAMPLE_VIEWS])
-    space = _fit_token_space([features[row] for row in few], len(features), random)
+    space = _fit_token_space([features[row] for row in few], poses[few], len(features), random)
 
-    pairs = geo.overlapping_pairs(poses, within_deg=40)
+    pairs = geo.overlapping_pairs(poses)
     sample = _sample_keeping_pairs(len(features), pairs, random)
     pool = Graph(_write_graph(space, None), threads=1)
     vlads = np.empty((len(sample), space.clusters.size), np.float32)
-    for done, row in enumerate(sample):
-        vlads[done] = pool(**features[row])["signature"]
+    pooled = in_parallel(lambda view: pool(**as_floats(view)), (features[row] for row in sample))
+    for done, outputs in enumerate(pooled):
+        vlads[done] = outputs["signature"]
         progress("Fitting", done, len(sample))
     pairs = np.searchsorted(sample, pairs[np.isin(pairs, sample).all(axis=1)])
-    graph = _write_graph(space, _fit_projection(vlads, pairs, random))
+    graph = _write_graph(space, fit_projection(vlads, pairs))
     progress("Fitting", len(sample), len(sample))
     return graph
 
@@ -63,94 +76,78 @@ def _sample_keeping_pairs(count: int, pairs: Ints, random: np.random.Generator) 
     return np.sort(offered[first_seen[:_PROJECTION_SAMPLE_VIEWS]])
 
 
-def _trust(views: int) -> float:
-    return views / (views + _DOUBT_VIEWS)
-
-
-def _damping(scatter: Floats, floor: float) -> Floats:
-    """A matrix that shrinks the directions in which `scatter` (N, D) varies most.
-
-    Directions of no variance keep their length; `floor` is in mean variances.
-    """
-    variances, directions = np.linalg.eigh(scatter.T @ scatter)
-    relative = np.maximum(variances, 0) / (variances.mean() + 1e-12)
-    return np.asarray(directions / np.sqrt(1 + relative / floor), np.float32)
-
-
 def _fit_token_space(
-    sample: Sequence[Arrays], views: int, random: np.random.Generator
+    sample: Sequence[Arrays], poses: Poses, views: int, random: np.random.Generator
 ) -> _TokenSpace:
-    trust = _trust(len(sample))
+    share = trust(len(sample))
     tokens = unit_rows(np.stack([view["tokens"] for view in sample]).astype(np.float32))
-    mean = trust * tokens.mean(axis=(0, 1))
+    mean = share * tokens.mean(axis=(0, 1))
+    cosines = unit_rows(tokens.mean(axis=1)) @ unit_rows(mean)
+    least_cosine = np.clip(np.quantile(cosines, _FAMILIAR_QUANTILE), 0.01, _MOST_FAMILIAR_COSINE)
+    familiar = unit_rows(mean) / least_cosine
     tokens = unit_rows(tokens - mean)
     # What all patches of a photo share is mostly its light, weather and camera, not its place.
-    whitening = _damping(tokens.mean(axis=1), floor=3 / trust**8)
+    whitening = damping_of(tokens.mean(axis=1), floor=3 / share**8)
     # A rotation evens out the variances, so that every sign bit of a code is worth the same.
     whitening = whitening @ np.linalg.qr(random.normal(size=(WIDTH, WIDTH)).astype(np.float32))[0]
     centres = np.stack([view["centres"] for view in sample]).astype(np.float32)
-    points = np.concatenate([unit_rows(tokens @ whitening), _POSITION_WEIGHT * centres], axis=2)
+    tokens = unit_rows(tokens.reshape(-1, WIDTH) @ whitening).reshape(tokens.shape)
+    weights = fit_token_weights(tokens, centres, poses)
+    each = weights.of(tokens, centres) * np.stack([view["textures"] for view in sample])
+    tokens -= _OWN_MEAN_SHARE * (each / each.sum(axis=1, keepdims=True))[:, None] @ tokens
+    points = np.concatenate([unit_rows(tokens), _POSITION_WEIGHT * centres], axis=2)
     kmeans = faiss.Kmeans(
-        WIDTH + 2, _CLUSTERS, niter=15, min_points_per_centroid=1, max_points_per_centroid=2000
+        WIDTH + 2, _CLUSTERS, niter=12, min_points_per_centroid=1, max_points_per_centroid=1200
     )
     kmeans.train(points.reshape(-1, WIDTH + 2))
     clusters = np.array(kmeans.centroids)
     # Centres that sit right on a few photos' tokens would leave only noise as their residuals.
     clusters[:, :WIDTH] *= views / (views + _CENTRE_DOUBT_VIEWS)
-    return _TokenSpace(mean, whitening, clusters)
-
-
-def _fit_projection(
-    vlads: Floats, pairs: Ints, random: np.random.Generator
-) -> tuple[Floats, Floats]:
-    """Weight (512, D) and bias (512,). Overwrites `vlads`.
-
-    PCA, then whitening of the differences between views of one place, then PCA again. Where the
-    references span too few directions, random ones stand for the rest of the space: without
-    them every photo would resemble some reference, and photos added later could not be told apart.
-    """
-    mean = _trust(len(vlads)) * vlads.mean(axis=0)
-    vlads -= mean
-    variances, loadings = linalg.eigh(vlads @ vlads.T, driver="evd", overwrite_a=True)
-    kept = np.flatnonzero(variances > 1e-4)[::-1][:_PRINCIPAL_DIRECTIONS]
-    spread, loadings = np.sqrt(variances[kept]), loadings[:, kept]
-    coordinates = loadings * spread
-
-    # Few pairs say little about so many directions, so the photos themselves make up for them.
-    pairs = random.permutation(pairs)[:20_000]
-    scatter = np.concatenate([coordinates[pairs[:, 0]] - coordinates[pairs[:, 1]], coordinates])
-    damping = _damping(scatter, floor=0.5) if kept.size else np.empty((0, 0), np.float32)
-    coordinates = coordinates @ damping
-    leading = np.linalg.eigh(coordinates.T @ coordinates)[1][:, ::-1][:, :SIGNATURE_WIDTH]
-    loadings = loadings / spread
-    weight = (loadings @ (damping @ leading)).T @ vlads
-
-    spare = SIGNATURE_WIDTH - len(weight)
-    if spare:
-        basis = loadings.T @ vlads
-        rest = random.normal(0, spare**-0.5, (spare, vlads.shape[1])).astype(np.float32)
-        # Kept small, since a random projection adds noise to every score.
-        weight = np.concatenate([weight, (rest - rest @ basis.T @ basis) / 3])
-    return weight.astype(np.float32), (-weight @ mean).astype(np.float32)
+    return _TokenSpace(mean, familiar, whitening, weights, clusters)
 
 
 def _write_graph(space: _TokenSpace, projection: tuple[Floats, Floats] | None) -> bytes:
     """Without a projection, the signature is the VLAD vector itself."""
     graph = GraphWriter()
-    tokens = graph("Sub", graph("LpNormalization", graph.cast("tokens", np.float32)), space.mean)
-    tokens = graph("LpNormalization", graph("MatMul", tokens, space.whitening))
-    points = graph("Concat", tokens, graph("Mul", "centres", _POSITION_WEIGHT), axis=1)
-    closeness = graph("Gemm", points, space.clusters, -(space.clusters**2).sum(1) / 2, transB=1)
-    member = graph("Transpose", graph("Hardmax", closeness))
-    expected = graph("Mul", graph("ReduceSum", member, [1]), space.clusters)
-    residuals = graph("LpNormalization", graph("Sub", graph("MatMul", member, points), expected))
-    signature = graph("LpNormalization", graph("Reshape", residuals, [1, -1]))
+    tokens = graph("LpNormalization", "tokens")
+    gist = graph("LpNormalization", graph("ReduceMean", tokens, [0]))
+    familiarity = graph("Clip", graph("MatMul", gist, space.familiar), _LEAST_FAMILIARITY, 1.0)
+    tokens = graph("MatMul", graph("Sub", tokens, space.mean), space.whitening)
+    tokens = graph("LpNormalization", tokens)
+    placed = graph("Concat", tokens, "centres", graph("Mul", "centres", "centres"), axis=1)
+    logits = graph("Add", graph("MatMul", placed, space.weights.coefficients), space.weights.bias)
+    weights = graph("Mul", graph("Sigmoid", logits), "textures")
+    own_mean = graph("MatMul", graph("LpNormalization", weights, p=1), tokens)
+    tokens = graph("LpNormalization", graph("Sub", tokens, graph("Mul", own_mean, _OWN_MEAN_SHARE)))
+
+    signature = _weighted_vlad(graph, tokens, weights, space.clusters)
     if projection:
         signature = graph("LpNormalization", graph.linear_int8(signature, *projection))
+        signature = graph("Mul", signature, familiarity)
+    shares = graph("Mul", graph("LpNormalization", weights, p=1), familiarity)
     return graph.serialise(
-        {"tokens": (np.float16, ["patches", WIDTH]), "centres": (np.float32, ["patches", 2])},
+        {
+            "tokens": (np.float32, ["patches", WIDTH]),
+            "centres": (np.float32, ["patches", 2]),
+            "textures": (np.float32, ["patches"]),
+        },
         {
             "signature": (signature, (np.float32, [1, "width"])),
             "codes": (graph.sign_bits(tokens, WIDTH), (np.uint8, ["patches", WIDTH // 8])),
+            "weights": (shares, (np.float32, ["patches"])),
         },
     )
+
+
+def _weighted_vlad(graph: GraphWriter, tokens: str, weights: str, clusters: Floats) -> str:
+    """Each cluster's residual has length 1, times the root of its tokens' mean weight."""
+    points = graph("Concat", tokens, graph("Mul", "centres", _POSITION_WEIGHT), axis=1)
+    closeness = graph("Gemm", points, clusters, -(clusters**2).sum(1) / 2, transB=1)
+    member = graph("Transpose", graph("Softmax", graph("Mul", closeness, _ASSIGNMENT_SHARPNESS)))
+    weighted = graph("Mul", member, weights)
+    mass = graph("ReduceSum", weighted, [1])
+    residuals = graph("Sub", graph("MatMul", weighted, points), graph("Mul", mass, clusters))
+    mean_weight = graph("Div", mass, graph("Add", graph("ReduceSum", member, [1]), 1e-6))
+    length = graph("Add", graph("ReduceL2", residuals, [1]), _SHORTEST_RESIDUAL)
+    residuals = graph("Mul", residuals, graph("Div", graph("Sqrt", mean_weight), length))
+    return graph("LpNormalization", graph("Reshape", residuals, [1, -1]))

@@ -8,10 +8,11 @@ from collections.abc import Mapping
 from itertools import product
 
 import numpy as np
+from safetensors.numpy import load_file
 
+from lookabout.engines import hub
 from lookabout.engines.graph import GraphWriter, quantise_weight
-from lookabout.errors import ModelError
-from lookabout.types import Floats
+from lookabout.types import Arrays, Floats
 
 REPOSITORY = "facebook/dinov2-small"
 PATCH_PX = 14
@@ -22,38 +23,34 @@ KEPT_PATCHES = 151
 _LAYERS = 12
 _HEADS = 6
 _TRAINED_GRID = 37
-_PIXEL_MEAN = 255 * np.array([0.485, 0.456, 0.406])
-_PIXEL_STD = 255 * np.array([0.229, 0.224, 0.225])
 # Keeps sensor noise in dark patches from counting as texture.
 _BRIGHTNESS_FLOOR = 40.0
+# Below this contrast, what a token tells of is compression noise.
+_FULL_CONTRAST, _LEAST_TEXTURE = 0.02, 0.02
+# Low in a picture are the ground, cars and people, so from the middle down a patch needs more.
+_GROUND_PENALTY = 6.0
 
 Weights = Mapping[str, Floats]
 
 
 def download_weights() -> Weights:
     """The published weights, from the Hugging Face cache if they are already there."""
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-    from safetensors.numpy import load_file
+    return load_file(hub.download(REPOSITORY, "model.safetensors"))
 
-    try:
-        path = try_to_load_from_cache(REPOSITORY, "model.safetensors")
-        if not isinstance(path, str):
-            path = hf_hub_download(REPOSITORY, "model.safetensors")
-        return load_file(path)
-    except Exception as error:  # The hub, its HTTP client and safetensors share no base class.
-        raise ModelError(
-            f"cannot download {REPOSITORY} from huggingface.co ({type(error).__name__}); "
-            "check the connection, or point HF_HOME at a cache that holds it"
-        ) from error
+
+def as_floats(features: Arrays) -> Arrays:
+    """Tokens are staged at half precision."""
+    return {name: values.astype(np.float32, copy=False) for name, values in features.items()}
 
 
 def assemble(weights: Weights, kept_patches: int = KEPT_PATCHES) -> bytes:
-    """The graph from `pixels` (H, W, 3) to `tokens` (K, 384) and their `centres` (K, 2).
+    """The graph from `pixels` (H, W, 3) to `tokens` (K, 384), `centres` (K, 2) and `textures`.
 
     H and W are multiples of 14 that give at least K patches. Centres are (x, y), from 0 to 1.
+    Textures (K,) are near 0 for a blank patch, and 1 for one with anything in it.
     """
     graph = GraphWriter()
-    patches, centres = _textured_patches(graph, kept_patches)
+    patches, centres, textures = _textured_patches(graph, kept_patches)
     tokens = _embed(graph, weights, patches, centres)
     for number in range(_LAYERS):
         prefix = f"encoder.layer.{number}."
@@ -68,12 +65,13 @@ def assemble(weights: Weights, kept_patches: int = KEPT_PATCHES) -> bytes:
         {
             "tokens": (tokens, (np.float32, [kept_patches, WIDTH])),
             "centres": (centres, (np.float32, [kept_patches, 2])),
+            "textures": (textures, (np.float32, [kept_patches])),
         },
     )
 
 
-def _textured_patches(graph: GraphWriter, count: int) -> tuple[str, str]:
-    """The `count` patches of highest contrast, (count, 588), and their centres."""
+def _textured_patches(graph: GraphWriter, count: int) -> tuple[str, str, str]:
+    """The `count` most promising patches, (count, 588), their centres and their textures."""
     grid = graph("Div", graph("Shape", "pixels", end=2), [PATCH_PX])
     rows, columns = graph.several(2, "Split", grid, num_outputs=2)
     tiled_shape = graph("Concat", rows, [PATCH_PX], columns, [PATCH_PX * 3], axis=0)
@@ -94,21 +92,26 @@ def _textured_patches(graph: GraphWriter, count: int) -> tuple[str, str]:
         graph("ReduceMean", graph("Abs", values), [1, 2], keepdims=0) for values in (*steps, grey)
     )
     contrast = graph("Div", graph("Add", down, across), graph("Add", brightness, _BRIGHTNESS_FLOOR))
-    _, kept = graph.several(2, "TopK", contrast, [count])
 
-    number = graph("Unsqueeze", kept, [1])
+    number = graph("Range", np.array(0), graph("Size", contrast), np.array(1))
+    number = graph("Unsqueeze", number, [1])
     cell = graph("Concat", graph("Mod", number, columns), graph("Div", number, columns), axis=1)
     size = graph.cast(graph("Concat", columns, rows, axis=0), np.float32)
     centres = graph("Div", graph("Add", graph.cast(cell, np.float32), 0.5), size)
-    return graph("Gather", patches, kept), centres
+    lowness = graph("Relu", graph("Sub", graph("Gather", centres, np.array(1), axis=1), 0.53))
+    promise = graph("Mul", contrast, graph("Exp", graph("Mul", lowness, -_GROUND_PENALTY)))
+    _, kept = graph.several(2, "TopK", promise, [count])
+    textures = graph("Clip", graph("Div", contrast, _FULL_CONTRAST), _LEAST_TEXTURE, 1.0)
+    patches, centres, textures = (graph("Gather", of, kept) for of in (patches, centres, textures))
+    return patches, centres, textures
 
 
 def _embed(graph: GraphWriter, weights: Weights, patches: str, centres: str) -> str:
     """The class token and the patches' tokens, (1, K + 1, 384). Left in float: int8 hurts here."""
     kernel = weights["embeddings.patch_embeddings.projection.weight"].transpose(0, 2, 3, 1)
-    kernel = kernel / _PIXEL_STD
+    kernel = kernel / hub.PIXEL_STD
     bias = weights["embeddings.patch_embeddings.projection.bias"]
-    bias = bias - (kernel * _PIXEL_MEAN).sum(axis=(1, 2, 3))
+    bias = bias - (kernel * hub.PIXEL_MEAN).sum(axis=(1, 2, 3))
     positions = weights["embeddings.position_embeddings"][0]
     tokens = graph("Gemm", patches, kernel.reshape(WIDTH, -1), bias, transB=1)
     tokens = graph("Add", tokens, _sample_positions(graph, positions[1:], centres))

@@ -1,23 +1,24 @@
 """The learned engine: DINOv2 patch tokens, a VLAD signature, and patch-level reranking."""
 
 from collections.abc import Sequence
-from types import MappingProxyType
+from typing import ClassVar
 
 import numpy as np
 
 from lookabout import images
 from lookabout.engines.graph import Graph
 from lookabout.engines.learned import dinov2
-from lookabout.engines.protocol import Files, Verification
-from lookabout.types import Arrays, Description, Floats, Ints, Pixels, Poses, Progress, Signatures
+from lookabout.engines.protocol import Files, UsualWrong, Verification
+from lookabout.poses import Poses
+from lookabout.types import Arrays, Description, Ints, Pixels, Progress
 
-_GRID_PATCHES = 220
+_SIZING = images.Sizing(250 * dinov2.PATCH_PX**2, dinov2.PATCH_PX)
 # Brings a patch score to the scale of a signature's cosine.
-_PATCH_WEIGHT = 12.0
+_PATCH_WEIGHT = 20.0
 
 
 class LearnedTrainer:
-    thumbnail_side_px = 288
+    thumbnail_side_px = 256
 
     def __init__(self, backbone: bytes | None = None, threads: int = 1) -> None:
         self._backbone = Graph(backbone or dinov2.assemble(dinov2.download_weights()), threads)
@@ -27,11 +28,12 @@ class LearnedTrainer:
         return self._backbone.digest
 
     def extract(self, pixels: Pixels) -> Arrays:
-        grid = images.resize_to_area(pixels, _GRID_PATCHES * dinov2.PATCH_PX**2, dinov2.PATCH_PX)
-        features = self._backbone(pixels=grid)
-        return {"tokens": features["tokens"].astype(np.float16), "centres": features["centres"]}
+        features = self._backbone(pixels=_SIZING.apply(pixels))
+        return features | {"tokens": features["tokens"].astype(np.float16)}
 
-    def fit(self, features: Sequence[Arrays], poses: Poses, progress: Progress) -> "LearnedEngine":
+    def fit(
+        self, features: Sequence[Arrays], poses: Poses, views: int, progress: Progress
+    ) -> "LearnedEngine":
         from lookabout.engines.learned.aggregation import fit_aggregator
 
         aggregator = fit_aggregator(features, poses, progress)
@@ -41,7 +43,9 @@ class LearnedTrainer:
 
 class LearnedEngine(LearnedTrainer):
     shortlist_size = 40
-    usual_wrong = MappingProxyType({"photo": (0.24, 0.15, 300), "signature": (0.19, 0.15, 300)})
+    kernel = "cosine"
+    inputs: ClassVar[dict[str, images.Sizing]] = {"": _SIZING}
+    usual_wrong: ClassVar[UsualWrong] = {"photo": (0.31, 0.15, 300), "signature": (0.19, 0.15, 300)}
 
     def __init__(self, files: Files, threads: int) -> None:
         super().__init__(files["extract.onnx"], threads)
@@ -52,34 +56,20 @@ class LearnedEngine(LearnedTrainer):
         return self._files
 
     def describe(self, features: Arrays) -> Description:
-        pooled = self._aggregator(**features)
-        centres = np.round(255 * features["centres"]).astype(np.uint8)
-        return Description(pooled["signature"], {"codes": pooled["codes"], "centres": centres})
+        pooled = self._aggregator(**dinov2.as_floats(features))
+        details = {
+            "codes": pooled["codes"],
+            "centres": np.round(255 * features["centres"]).astype(np.uint8),
+            "weights": pooled["weights"].astype(np.float16),
+        }
+        return Description(pooled["signature"], details)
 
     def words(self, description: Description) -> Ints:
         """Twelve sign bits of a patch's code are a coarse hash of it."""
         codes = description.details["codes"].astype(np.int64)
         return codes[:, 0] << 4 | codes[:, 1] >> 4
 
-    def searcher(self, signatures: Signatures) -> "FlatSearcher":
-        return FlatSearcher(np.asarray(signatures))
-
     def verify(self, query: Arrays, references: Sequence[Arrays]) -> Verification:
         from lookabout.engines.learned.patch_matching import match_patches  # Packets skip Numba.
 
         return Verification(_PATCH_WEIGHT * match_patches(query, references))
-
-
-class FlatSearcher:
-    """Exact search by inner product."""
-
-    def __init__(self, signatures: Floats) -> None:
-        self._signatures = signatures
-
-    def search(self, query: Description, count: int, also: Ints) -> tuple[Ints, Floats]:
-        import faiss
-
-        count = min(count, len(self._signatures))
-        _, best = faiss.knn(query.signature, self._signatures, count, faiss.METRIC_INNER_PRODUCT)
-        rows = np.union1d(best[0], also)
-        return rows, self._signatures[rows] @ query.signature[0]

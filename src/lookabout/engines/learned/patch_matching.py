@@ -1,8 +1,10 @@
 """Reranking by patches that match each other and move together with their neighbours."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lookabout.engines.kernels import compiled, count_ones
 from lookabout.engines.learned.dinov2 import WIDTH
@@ -13,28 +15,41 @@ _CODE_WORDS = WIDTH // 64
 _NEIGHBOUR_REACH = 51
 _SHIFT_TOLERANCE = 23
 _FULL_SUPPORT = 10
-# The best similarity that a patch finds in an unrelated photo. It steadies short shortlists.
+# A match that no neighbour supports still counts this much.
+_LONE_MATCH = 0.3
+# The best similarity that a patch finds in an unrelated photo. It fills up short shortlists.
 _CHANCE_SIMILARITY = 0.3
-_CHANCE_WEIGHT = 3
+_FEWEST_CANDIDATES = 8
 
 
 def match_patches(query: Arrays, references: Sequence[Arrays]) -> Floats:
-    """One score a reference. `codes` are (K, 48) sign bits, `centres` (K, 2) bytes."""
-    codes = np.stack([reference["codes"] for reference in references]).view(np.uint64)
-    centres = np.stack([reference["centres"] for reference in references]).astype(np.int32)
+    """One score a reference. `codes` are (K, 48) sign bits, and `centres` (K, 2) bytes."""
+    theirs = (np.stack([one[name] for one in references]) for name in ("codes", "centres"))
+    similarity, support = nearest_patches(query["codes"], query["centres"], *theirs)
+    # A patch that matches well in many candidates (a car, a tree) tells them apart no better.
+    spare = max(_FEWEST_CANDIDATES - len(references), 0)
+    ranked = np.sort(
+        np.pad(similarity, ((spare, 0), (0, 0)), constant_values=_CHANCE_SIMILARITY), 0
+    )
+    usual = ranked[-1 - len(ranked) // 4]
+    coherence = _LONE_MATCH + np.minimum(support / _FULL_SUPPORT, 1)
+    return np.asarray(np.maximum(similarity - usual, 0) * coherence @ query["weights"])
+
+
+def nearest_patches(
+    codes: NDArray[Any], centres: NDArray[Any], their_codes: NDArray[Any], theirs: NDArray[Any]
+) -> tuple[Floats, Ints]:
+    """(references, K): each patch's best similarity in each reference, and that match's support.
+
+    `centres` and `theirs` are in 255ths of the picture.
+    """
     distance, support = _match(
-        np.ascontiguousarray(query["codes"].view(np.uint64).T),
-        query["centres"].astype(np.int32),
-        codes,
-        centres,
+        np.ascontiguousarray(codes.view(np.uint64).T),
+        centres.astype(np.int32),
+        their_codes.view(np.uint64),
+        theirs.astype(np.int32),
     )
-    similarity = 1 - 2 * distance / WIDTH
-    # A patch that matches well in every candidate (a car, a tree) tells them apart no better.
-    usual = (similarity.sum(axis=0) + _CHANCE_WEIGHT * _CHANCE_SIMILARITY) / (
-        len(references) + _CHANCE_WEIGHT
-    )
-    coherence = np.minimum(support / _FULL_SUPPORT, 1)
-    return np.asarray((np.maximum(similarity - usual, 0) * coherence).mean(axis=1))
+    return 1 - 2 * distance.astype(np.float32) / WIDTH, support
 
 
 @compiled

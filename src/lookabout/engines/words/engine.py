@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import asdict
-from types import MappingProxyType
+from typing import ClassVar
 
 import numpy as np
 import safetensors.numpy
@@ -11,16 +11,16 @@ from scipy import sparse
 
 from lookabout import images
 from lookabout.engines.graph import Graph
-from lookabout.engines.protocol import Files, Verification
+from lookabout.engines.protocol import Files, UsualWrong, Verification
 from lookabout.engines.words import sift
-from lookabout.engines.words.inverted_file import InvertedFile
 from lookabout.engines.words.options import WordsOptions
 from lookabout.engines.words.scale_space import SIDE_STEP_PX
+from lookabout.poses import Poses
 from lookabout.signatures import unit_rows
-from lookabout.types import Arrays, Description, Floats, Ints, Pixels, Poses, Progress, Signatures
+from lookabout.types import Arrays, Description, Floats, Ints, Pixels, Progress, Signatures
 
 _KEYPOINTS = 850
-_AREA_PX = 180_000
+_SIZING = images.Sizing(180_000, SIDE_STEP_PX)
 
 
 class WordsTrainer:
@@ -36,13 +36,15 @@ class WordsTrainer:
         return self._sift.digest
 
     def extract(self, pixels: Pixels) -> Arrays:
-        working = images.resize_to_area(pixels, _AREA_PX, SIDE_STEP_PX)
+        working = _SIZING.apply(pixels)
         return self._sift(pixels=working) | {"size": np.array(working.shape[1::-1], np.float32)}
 
-    def fit(self, features: Sequence[Arrays], poses: Poses, progress: Progress) -> "WordsEngine":
+    def fit(
+        self, features: Sequence[Arrays], poses: Poses, views: int, progress: Progress
+    ) -> "WordsEngine":
         from lookabout.engines.words.vocabulary import fit_vocabulary
 
-        graph, idf = fit_vocabulary(features, self._options, progress)
+        graph, idf = fit_vocabulary(features, views, self._options, progress)
         files = {
             "extract.onnx": self._sift.serialised,
             "describe.onnx": graph,
@@ -54,13 +56,18 @@ class WordsTrainer:
 
 class WordsEngine(WordsTrainer):
     shortlist_size = 100
-    usual_wrong = MappingProxyType({"photo": (0.085, 0.15, 300), "signature": (0.025, 0.27, 300)})
+    inputs: ClassVar[dict[str, images.Sizing]] = {"": _SIZING}
+    usual_wrong: ClassVar[UsualWrong] = {
+        "photo": (0.085, 0.15, 300),
+        "signature": (0.025, 0.27, 300),
+    }
 
     def __init__(self, files: Files, threads: int) -> None:
         super().__init__(stored_options(files), files["extract.onnx"], threads)
         self._quantiser = Graph(files["describe.onnx"], threads)
         self._idf = safetensors.numpy.load(files["idf.safetensors"])["idf"].astype(np.float32)
         self._files = files
+        self.kernel: str = self._options.kernel
 
     def files(self) -> Files:
         return self._files
@@ -80,9 +87,6 @@ class WordsEngine(WordsTrainer):
 
     def words(self, description: Description) -> Ints:
         return np.asarray(sparse.csr_array(description.signature).indices)
-
-    def searcher(self, signatures: Signatures) -> InvertedFile:
-        return InvertedFile(signatures, self._options.kernel)
 
     def verify(self, query: Arrays, references: Sequence[Arrays]) -> Verification:
         from lookabout.engines.words.verification import verify  # Packets skip Numba.

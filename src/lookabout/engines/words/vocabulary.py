@@ -25,7 +25,7 @@ _CODE_DIRECTIONS = 64
 
 
 def fit_vocabulary(
-    features: Sequence[Arrays], options: WordsOptions, progress: Progress
+    features: Sequence[Arrays], all_views: int, options: WordsOptions, progress: Progress
 ) -> tuple[bytes, Floats]:
     """The graph, and each word's inverse document frequency.
 
@@ -37,7 +37,7 @@ def fit_vocabulary(
     stand_ins = random.integers(0, 80, (_CELLS, WIDTH), np.uint8)
     views = [stand_ins, *(features[row]["descriptors"] for row in sample)]
     descriptors, ends = np.concatenate(views), np.cumsum([len(view) for view in views])
-    most = np.clip(_WORDS_PER_VIEW * len(features), _MOST_PHONE_WORDS, _MOST_WORDS)
+    most = np.clip(_WORDS_PER_VIEW * all_views, _MOST_PHONE_WORDS, _MOST_WORDS)
     wanted = np.clip(len(descriptors) / _DESCRIPTORS_PER_WORD, _FEWEST_WORDS, most)
     branching = options.branching or int(wanted ** (1 / options.depth) + 1e-6)
     vocabulary, leaves = tree.train(

@@ -1,0 +1,143 @@
+"""Finding the views that may match a query, at a cost that hardly depends on how many there are.
+
+A small index is held in memory and searched exactly. In a large one, only the leaves that are most
+like the query, the tiles around its fix and the list of its tag are read.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy import sparse
+
+from lookabout import geo, inverted_file
+from lookabout.codec.tiles import Tiles
+from lookabout.codec.tree import Tree
+from lookabout.poses import Poses, References, category_code
+from lookabout.sensing.belief import VIEWS_PER_LOOK, Prior
+from lookabout.signatures import similarities
+from lookabout.store.lists import Kind
+from lookabout.store.tables import Tables
+from lookabout.types import Context, Description, Floats, Ints
+
+SMALL_INDEX_VIEWS = 8192
+
+_LEAVES_FOR_PHOTO, _LEAVES_FOR_SIGNATURE = 64, 16
+# A phone that names views has read the best leaves already. These only add the near misses.
+_LEAVES_FOR_NAMED = 2
+_MOST_TAGGED_VIEWS = 20_000
+
+
+@dataclass
+class Memory:
+    """What is kept of one revision from one transaction to the next."""
+
+    tree: Tree
+    kernel: str
+    photos: int
+    views: int
+    everything: References | None = None
+    postings: sparse.csr_array | None = None
+    sizes: dict[Kind, tuple[Ints, Ints]] = field(default_factory=dict)
+    tiles: Tiles | None = None
+
+
+class Catalogue:
+    """The views of one revision, for the length of one transaction."""
+
+    def __init__(self, tables: Tables, memory: Memory) -> None:
+        self._tables = tables
+        self._memory = memory
+        self._is_small = memory.views <= SMALL_INDEX_VIEWS
+        self._nearby: dict[Context, list[bytes]] = {}
+
+    def everything(self) -> References:
+        """All views, by rising id. In a large index this is slow, and looks never need it."""
+        if self._memory.everything is None:
+            self._memory.everything = self._tables.references()
+        return self._memory.everything
+
+    def by_id(self, view_ids: Ints) -> References:
+        if not self._is_small:
+            return self._tables.references(view_ids)
+        known, wanted = self.everything(), np.unique(view_ids)
+        rows = np.searchsorted(known.poses.view, wanted)
+        rows = rows[rows < len(known.poses)]
+        return known[rows[known.poses.view[rows] == wanted[: len(rows)]]]
+
+    def sample(self, most: int) -> References:
+        return self.by_id(np.random.default_rng(0).permutation(self._tables.view_ids())[:most])
+
+    def channel(self, kind: str, key: int) -> References:
+        _, entries = self._tables.lists.read(Kind[kind.upper()], np.array([key]))
+        return self.by_id(self._tables.layout.poses(entries).view)
+
+    def channel_sizes(self, kind: str) -> tuple[Ints, Ints]:
+        if not self._memory.sizes:
+            self._memory.sizes = self._tables.lists.sizes()
+        return self._memory.sizes[Kind[kind.upper()]]
+
+    def prior(self, context: Context) -> Prior:
+        views_near = 0.0
+        if context.fix and not self._is_small and not self._tiles().near(context.fix)[1]:
+            views_near = self._tiles().views_near(context.fix)
+        elif context.fix:
+            poses = (
+                self.everything().poses
+                if self._is_small
+                else self._tables.layout.poses(self._around(Context(context.fix)))
+            )
+            views_near = float(np.nansum(geo.nearness(context.fix, poses.points_m)))
+        memory = self._memory
+        return Prior(context, memory.photos, memory.views, views_near, self._tagged(context))
+
+    def candidates(self, query: Description, context: Context, named: Ints) -> tuple[Poses, Floats]:
+        """Views that may match, with their scores. They include the views in `named`."""
+        tables, memory, signature = self._tables, self._memory, query.signature
+        is_sparse = sparse.issparse(signature)
+        if self._is_small:
+            known = self.everything()
+            if not is_sparse:
+                return known.poses, similarities(known.signatures, signature)[:, 0]
+            if memory.postings is None:
+                memory.postings = sparse.csr_array(known.signatures.T)
+            scores = inverted_file.scores_in_memory(signature, memory.postings, memory.kernel)
+            return known.poses, scores
+
+        entries = list(self._around(Context(context.fix)))
+        if 0 < self._tagged(context) <= _MOST_TAGGED_VIEWS:
+            entries += tables.lists.read(Kind.TAG, np.array([category_code(context.tag)]))[1]
+        if is_sparse:
+            last_id = tables.last_id("views")
+            scores = inverted_file.scores_on_disk(signature, tables.lists, memory.kernel, last_id)
+            best = np.argpartition(-scores, min(VIEWS_PER_LOOK, last_id))[:VIEWS_PER_LOOK]
+            entries += [record[: tables.layout.entry.itemsize] for record in tables.records(best)]
+            poses = tables.layout.poses(entries)
+            return _each_once(poses, scores[poses.view])
+        if not (len(named) and entries):
+            count = _LEAVES_FOR_PHOTO if query.details else _LEAVES_FOR_SIGNATURE
+            leaves = memory.tree.nearest(signature, _LEAVES_FOR_NAMED if len(named) else count)
+            entries += tables.lists.read(Kind.LEAF, leaves)[1]
+        return _each_once(*tables.layout.scores(entries + tables.records(named), signature[0]))
+
+    def _around(self, context: Context) -> list[bytes]:
+        """The entries of the tiles around the fix."""
+        if context.fix and context not in self._nearby:
+            keys = self._tiles().keys[self._tiles().near(context.fix)[0]]
+            self._nearby[context] = self._tables.lists.read(Kind.TILE, keys)[1]
+        return self._nearby.get(context, [])
+
+    def _tiles(self) -> Tiles:
+        if self._memory.tiles is None:
+            self._memory.tiles = Tiles(*self.channel_sizes("tile"))
+        return self._memory.tiles
+
+    def _tagged(self, context: Context) -> int:
+        if not context.tag:
+            return 0
+        tags, sizes = self.channel_sizes("tag")
+        return int(sizes[tags == category_code(context.tag)].sum())
+
+
+def _each_once(poses: Poses, scores: Floats) -> tuple[Poses, Floats]:
+    rows = np.unique(poses.view, return_index=True)[1]
+    return poses[rows], scores[rows]

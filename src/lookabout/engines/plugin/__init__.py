@@ -1,0 +1,1 @@
+"""Any global-descriptor network that the operator brings as an ONNX file."""

@@ -1,0 +1,29 @@
+"""The inverted file: for each word, the views that have it."""
+
+import numpy as np
+from scipy import sparse
+
+from lookabout.store.lists import POSTING, Kind, Lists
+from lookabout.types import Floats, Ints
+
+
+def scores_in_memory(query: sparse.csr_array, postings: sparse.csr_array, kernel: str) -> Floats:
+    """`postings` is (words, views). One score for each view."""
+    hits = postings[query.indices]
+    ours = np.repeat(query.data, np.diff(hits.indptr))
+    return _sum_by_view(hits.indices, ours, hits.data, kernel, hits.shape[1])
+
+
+def scores_on_disk(query: sparse.csr_array, lists: Lists, kernel: str, last_id: int) -> Floats:
+    """One score for each view id up to `last_id`. Reads only the query's own words."""
+    words, segments = lists.read(Kind.WORD, query.indices)
+    hits = np.frombuffer(b"".join(segments), POSTING)
+    ours = np.repeat(query.data[words], [len(part) // POSTING.itemsize for part in segments])
+    return _sum_by_view(hits["view"], ours, hits["weight"], kernel, last_id + 1)
+
+
+def _sum_by_view(views: Ints, ours: Floats, theirs: Floats, kernel: str, count: int) -> Floats:
+    """Signatures have length 1, so their squares are the histograms that intersection compares."""
+    is_cosine = kernel == "cosine"
+    shares = ours * theirs if is_cosine else np.minimum(np.maximum(ours, 0), theirs) ** 2
+    return np.bincount(views, shares, count).astype(np.float64)

@@ -1,0 +1,61 @@
+"""A view's record: its pose, then its signature."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from lookabout import signatures
+from lookabout.errors import StoreError
+from lookabout.poses import POSE, Poses, References
+from lookabout.types import Floats
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A dense signature is a float32 scale and signed bytes; a sparse one is `to_bytes`."""
+
+    width: int
+    sparse: bool
+
+    @cached_property
+    def entry(self) -> np.dtype[np.void]:
+        """The part of a record that has a fixed size, which is what lists hold."""
+        signature = [] if self.sparse else [("scale", "<f4"), ("values", "i1", self.width)]
+        return np.dtype([("pose", POSE), *signature])
+
+    def pack(self, views: References) -> list[bytes]:
+        entries = np.empty(len(views.poses), self.entry)
+        entries["pose"] = views.poses.records
+        rows = range(len(entries))
+        if self.sparse:
+            tails = [signatures.to_bytes(views.signatures[row : row + 1]) for row in rows]
+            return [entries[row].tobytes() + tails[row] for row in rows]
+        entries["scale"] = np.abs(views.signatures).max(axis=1) / 127 + 1e-12
+        entries["values"] = np.rint(views.signatures / entries["scale"][:, None])
+        data, size = entries.tobytes(), self.entry.itemsize
+        return [data[row * size : (row + 1) * size] for row in rows]
+
+    def unpack(self, records: Sequence[bytes]) -> References:
+        """Dense records may come several to a piece."""
+        try:
+            if self.sparse:
+                tails = [record[POSE.itemsize :] for record in records]
+                poses = self.poses([record[: POSE.itemsize] for record in records])
+                return References(signatures.from_bytes(tails, self.width, True), poses)
+            entries = np.frombuffer(b"".join(records), self.entry)
+        except (TypeError, ValueError) as error:
+            raise StoreError("the index's records are damaged; restore or rebuild it") from error
+        values = entries["values"].astype(np.float32)
+        values *= entries["scale"][:, None]
+        return References(values, Poses(entries["pose"].copy()))
+
+    def poses(self, entries: Sequence[bytes]) -> Poses:
+        return Poses(np.frombuffer(b"".join(entries), self.entry)["pose"].copy())
+
+    def scores(self, entries: Sequence[bytes], signature: Floats) -> tuple[Poses, Floats]:
+        """Dense entries' poses, and their inner products with one signature (D,)."""
+        known = np.frombuffer(b"".join(entries), self.entry)
+        scores = known["values"].astype(np.float32) @ signature * known["scale"]
+        return Poses(known["pose"].copy()), scores

@@ -1,0 +1,100 @@
+"""Past a few thousand views, an index is searched and changed through its lists."""
+
+import shutil
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from synthetic import add_views, index_of
+
+import lookabout
+from lookabout import catalogue, geo, intake, listing
+from lookabout.codec.tiles import Tiles, tile_of
+from lookabout.signatures import unit_rows
+from lookabout.store.lists import Kind
+from lookabout.types import Description, Fix, Photo
+
+VIEWS = catalogue.SMALL_INDEX_VIEWS + 1000
+
+
+@pytest.fixture(scope="module")
+def city():
+    random = np.random.default_rng(0)
+    styles = random.normal(size=(300, 512))[random.integers(300, size=VIEWS)]
+    signatures = unit_rows(styles + random.normal(size=(VIEWS, 512))).astype(np.float32)
+    places = geo.moved(-17.0, 179.99, *random.uniform(0, 3000, (2, VIEWS))).tolist()
+    photos = [Photo(str(n), *at, 0, category=f"{n % 7}") for n, at in enumerate(places)]
+    return photos, signatures
+
+
+@pytest.fixture(scope="module")
+def large_index(city, tmp_path_factory):
+    photos, signatures = city
+    return index_of(tmp_path_factory.mktemp("large"), photos[:-100], signatures[:-100])
+
+
+def seen_again(signatures, row):
+    noise = np.random.default_rng(row).normal(0, 0.05, 512)
+    return Description(unit_rows(signatures[row : row + 1] + noise).astype(np.float32), {})
+
+
+@pytest.mark.parametrize("bits", [None, 128])
+@pytest.mark.parametrize("accuracy_m", [None, 120, 5000])
+def test_a_view_is_found_without_reading_the_rest(city, large_index, bits, accuracy_m):
+    photos, signatures = city
+    rows = range(0, VIEWS - 100, 300)
+    for row in rows:
+        near = accuracy_m and (photos[row].lat + 4e-4, photos[row].lon)
+        session = large_index.session(
+            near, accuracy_m, bits, context=photos[row].category * (row % 2)
+        )
+        assert session.look(seen_again(signatures, row)).candidates[0].path == str(row)
+        assert session.reject().turn_deg is not None
+    with large_index.reading() as collection:
+        assert collection.revision.memory.everything is None
+
+
+def test_lists_and_saliency_follow_add_and_remove(city, large_index, tmp_path):
+    photos, signatures = city
+    index = lookabout.open(shutil.copytree(large_index.folder, tmp_path / "index"))
+    add_views(index, photos[-100:], signatures[-100:])
+    assert index.remove(range(1, 51)) == 50
+    assert index.session().look(seen_again(signatures, VIEWS - 1)).candidates[0].photo_id == VIEWS
+    assert min(c.photo_id for c in index.session().look(seen_again(signatures, 0)).candidates) > 50
+    assert len(index.survey()) == index.info().views == VIEWS - 50
+    with index.reading() as collection:
+        for kind in (Kind.LEAF, Kind.TILE, Kind.TAG):
+            keys, sizes = collection.tables.lists.sizes()[kind]
+            listed = collection.tables.layout.poses(collection.tables.lists.read(kind, keys)[1])
+            assert sorted(listed.view) == list(range(51, VIEWS + 1))
+            assert sizes.sum() == VIEWS - 50
+
+
+def test_lists_give_the_answers_that_memory_does(town, shops, shop_index, monkeypatch):
+    monkeypatch.setattr(listing, "SMALL_INDEX_VIEWS", 0)
+    shop_index.add(shops / "more")
+    shop_index.remove([2, 7])
+    queries = [shop_index.describe(square.photograph(square.shops_heading)) for square in town[:4]]
+    in_memory = [shop_index.session().look(query).candidates for query in queries]
+    monkeypatch.setattr(catalogue, "SMALL_INDEX_VIEWS", 0)
+    for query, expected in zip(queries, in_memory, strict=True):
+        listed = shop_index.session().look(query).candidates
+        assert listed[0].photo_id == expected[0].photo_id
+        assert listed[0].score == pytest.approx(expected[0].score, abs=1e-3)
+
+
+def test_photos_past_the_fitted_sample_are_found(town, shops, engine, tmp_path, monkeypatch):
+    monkeypatch.setattr(intake, "FITTED_VIEWS", 6)
+    index = lookabout.build(shops, tmp_path / "index", engine)
+    paths = [photo.path for photo in lookabout.scan(shops)]
+    assert [index.session().look(path).candidates[0].photo_id for path in paths] == [*range(1, 11)]
+
+
+@given(st.floats(-85, 85), st.floats(-180, 180), st.floats(-90, 90), st.floats(-90, 90))
+def test_the_tiles_near_a_fix_hold_the_photos_near_it(lat, lon, east_m, north_m):
+    key = tile_of(geo.moved(lat, lon, east_m, north_m)[None])
+    far = tile_of(geo.moved(lat, lon, 900, 0)[None])
+    keys = np.sort(np.concatenate([key, far]))
+    near, is_all = Tiles(keys, np.ones(2, int)).near(Fix(lat, lon, 122))
+    assert (keys[near].tolist(), is_all) == (key.tolist(), True)

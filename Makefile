@@ -19,10 +19,10 @@ benchmarks: .venv/installed-benchmarks
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/installed: pyproject.toml | $(BIN)/python
+.venv/installed: pyproject.toml package-lock.json | $(BIN)/python
 	$(BIN)/pip install --quiet --editable .
 	@touch $@
 
-.venv/installed-%: pyproject.toml | $(BIN)/python
+.venv/installed-%: pyproject.toml package-lock.json | $(BIN)/python
 	$(BIN)/pip install --quiet --editable '.[$*]'
 	@touch $@

@@ -19,7 +19,7 @@ def assert_one_line_error(result, cause):
 
 
 def test_the_demo_fails_once_then_succeeds(cli, tmp_path):
-    result = cli("demo", cwd=tmp_path)
+    result = cli("demo", "--no-serve", cwd=tmp_path)
     first, second = (line for line in result.stdout.splitlines() if line.startswith("Look"))
     assert "generated" in result.stdout
     assert ": not found" in first

@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from lookabout.cli import demo, manage, measure, search
+from lookabout.cli import demo, manage, measure, search, serve
 from lookabout.cli.terminal import WarningHandler, warn
 from lookabout.errors import LookaboutError
 
@@ -19,7 +19,7 @@ app = typer.Typer(
 )
 for command in (
     *(demo.demo, manage.build, manage.scan, manage.add, manage.remove, manage.refit),
-    *(manage.info, manage.export, search.locate),
+    *(manage.info, manage.export, search.locate, serve.serve),
 ):
     app.command()(command)
 app.command("eval")(measure.evaluate)

@@ -1,15 +1,20 @@
 """The demo command."""
 
-from contextlib import chdir
+from contextlib import ExitStack, chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import lookabout
+from lookabout.cli import serve
+from lookabout.cli.options import Host, Port
 from lookabout.cli.search import summary
 from lookabout.cli.terminal import progress_bars, say
+
+if TYPE_CHECKING:
+    from lookabout.server.settings import Demo
 
 _BITS = 128
 
@@ -18,18 +23,28 @@ def demo(
     keep: Annotated[
         Path | None, typer.Option(help="A new folder in which to keep the town.")
     ] = None,
+    serving: Annotated[bool, typer.Option("--serve/--no-serve", help="End by serving.")] = True,
+    host: Host = "127.0.0.1",
+    port: Port = 8000,
 ) -> None:
-    """Generate a small town, index it, and follow a visitor through two looks."""
-    if keep is None:
-        with TemporaryDirectory() as folder, chdir(folder):
-            _run(Path())
-    elif keep.exists():
+    """Generate a small town, follow a visitor through two looks, then serve it for you to try."""
+    from lookabout.server.launch import Listening
+
+    if keep and keep.exists():
         raise lookabout.LookaboutError(f"{keep} already exists; choose a new folder")
-    else:
-        _run(keep)
+    with ExitStack() as stack:
+        if keep is None:
+            stack.enter_context(chdir(stack.enter_context(TemporaryDirectory())))
+        index, stand_in = _tell_story(keep or Path())
+        if serving:
+            say("")
+            serve.run(index, Listening(host, port, 1, serve.keys_folder()), demo=stand_in)
 
 
-def _run(folder: Path) -> None:
+def _tell_story(folder: Path) -> tuple["lookabout.Index", "Demo"]:
+    from PIL import Image
+
+    from lookabout.server.settings import Demo
     from lookabout.town import SIDES_DEG, generate_town
 
     town = generate_town(folder / "town")
@@ -56,3 +71,6 @@ def _run(folder: Path) -> None:
     say(f"Look 2, after the turn: {summary(second)}")
     right = second.candidates[0].label == square.name
     say("That is the right square." if right else "That is still the wrong square.")
+    seen = (folder / "visitor.png").absolute()
+    Image.fromarray(square.panorama(1, -1)).save(seen)
+    return index, Demo(str(seen), heading % 360)

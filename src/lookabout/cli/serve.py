@@ -1,0 +1,101 @@
+"""The serve command."""
+
+import secrets
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import lookabout
+from lookabout.cli.manage import show_report
+from lookabout.cli.options import Host, Port
+from lookabout.cli.terminal import progress_bars, say
+
+if TYPE_CHECKING:
+    from lookabout.server.launch import Listening
+    from lookabout.server.settings import Demo
+
+_SHORTEST_TOKEN = 12
+
+
+def serve(
+    source: Annotated[Path, typer.Argument(metavar="INDEX|SOURCE", help="An index, or photos.")],
+    host: Host = "127.0.0.1",
+    port: Port = 8000,
+    workers: Annotated[int, typer.Option(min=1, help="Processes that answer.")] = 1,
+    host_name: Annotated[
+        list[str] | None, typer.Option(help="A name by which visitors reach this server.")
+    ] = None,
+    certificate: Annotated[Path | None, typer.Option(help="Your own, in PEM.")] = None,
+    key: Annotated[Path | None, typer.Option(help="Its key, unless it is in that file.")] = None,
+    plain: Annotated[bool, typer.Option("--plain", help="No HTTPS: a proxy gives it.")] = False,
+    token: Annotated[
+        str | None,
+        typer.Option(envvar="LOOKABOUT_TOKEN", help="For changes. A new one if not given."),
+    ] = None,
+    read_only: Annotated[bool, typer.Option("--read-only", help="Allow no changes.")] = False,
+) -> None:
+    """Serve the phone page and the HTTP API. Photos are indexed first, if they have not been."""
+    from lookabout.server.launch import Listening
+
+    if token is not None and (len(token) < _SHORTEST_TOKEN or not token.isascii()):
+        raise lookabout.LookaboutError(f"a token needs {_SHORTEST_TOKEN} or more ASCII characters")
+    how = Listening(host, port, workers, keys_folder(), certificate, key, plain)
+    run(_index_of(source), how, token, read_only=read_only, host_names=tuple(host_name or ()))
+
+
+def keys_folder() -> Path:
+    return Path(typer.get_app_dir("lookabout"))
+
+
+def run(
+    index: "lookabout.Index",
+    how: "Listening",
+    token: str | None = None,
+    *,
+    read_only: bool = False,
+    host_names: tuple[str, ...] = (),
+    demo: "Demo | None" = None,
+) -> None:
+    from lookabout.server import launch
+    from lookabout.server.settings import Settings
+
+    with index.reading():  # A damaged model is refused now, not at the first look.
+        pass
+    made_up = secrets.token_urlsafe(18)
+
+    def announce(link: str, is_shared: bool) -> None:
+        if is_shared:
+            import segno
+
+            segno.make_qr(link).terminal(compact=True)
+            if link.startswith("https") and not how.certificate:
+                say("The certificate is self-signed, so each phone must accept it once.")
+        say(f"Visitors: {link}")
+        if not read_only:
+            say(f"Operator: {link}operator" + ("" if token else f"#token={made_up}"))
+        say("Press Ctrl-C to stop.")
+        sys.stdout.flush()
+
+    settings = Settings(
+        str(index.folder), None if read_only else token or made_up, host_names, demo
+    )
+    launch.serve(settings, how, announce)
+
+
+def _index_of(source: Path) -> "lookabout.Index":
+    from lookabout.store.database import is_index
+
+    if is_index(source):
+        return lookabout.open(source)
+    folder = Path(f"{source.resolve()}.lookabout")
+    if is_index(folder):
+        say(f"Serving {folder}. To take in new photos, use 'lookabout add'.")
+        return lookabout.open(folder)
+    with progress_bars() as progress:
+        index = lookabout.build(source, folder, progress=progress)
+    if index.report:
+        show_report(index, index.report, json=False)
+    say(f"The index is {folder}.")
+    return index

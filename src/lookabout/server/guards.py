@@ -1,0 +1,107 @@
+"""Keeping other sites out, and bodies and queues within their limits."""
+
+import ipaddress
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from fastapi import HTTPException
+from starlette.datastructures import Headers
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from lookabout.server import settings
+from lookabout.server.settings import Settings
+
+_BODY_LIMITS = {
+    "/api/look/photo": settings.MAX_PHOTO_BYTES,
+    "/api/photos": settings.MAX_UPLOAD_BYTES,
+}
+_PAGES = ("/", "/operator")
+_EVERY_REPLY = [
+    (b"x-content-type-options", b"nosniff"),
+    (b"cross-origin-resource-policy", b"same-origin"),
+]
+
+
+class Guard:
+    """Refuses what it can from the headers alone, before any of a body is read."""
+
+    def __init__(self, app: ASGIApp, chosen: Settings) -> None:
+        self._app = app
+        self._token = chosen.token
+        self._host_names = {"localhost", *(name.lower() for name in chosen.host_names)}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        limit, received = _BODY_LIMITS.get(scope["path"], settings.MAX_PACKET_BYTES), 0
+        too_large = HTTPException(413, f"the body is larger than the limit of {limit:,} bytes")
+
+        async def receive_within_limit() -> Message:
+            nonlocal received
+            message = await receive()
+            received += len(message.get("body", b""))
+            if received > limit:
+                raise too_large
+            return message
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message.get("headers", ()), *_EVERY_REPLY]
+            await send(message)
+
+        headers, app = Headers(scope=scope), self._app
+        refusal = self._refusal(scope, headers)
+        if refusal or int(headers.get("content-length", 0)) > limit:
+            refusal = refusal or too_large
+            app = JSONResponse({"detail": refusal.detail}, refusal.status_code, refusal.headers)
+        return await app(scope, receive_within_limit, send_with_headers)
+
+    def _refusal(self, scope: Scope, headers: Headers) -> HTTPException | None:
+        host = headers.get("host", "").lower()
+        if not self._is_ours(host):
+            return HTTPException(403, "this host name is not served; start with --host-name")
+        is_link_followed = scope["path"] in _PAGES and scope["method"] == "GET"
+        if not is_link_followed and _is_from_another_site(headers, host):
+            return HTTPException(403, "requests from other sites are refused")
+        if scope["path"].startswith(("/api/photos", "/api/survey")):
+            if not self._token:
+                return HTTPException(403, "this server is read-only")
+            offered = headers.get("authorization", "").encode()
+            if not secrets.compare_digest(offered, f"Bearer {self._token}".encode()):
+                problem = "this needs the operator's token"
+                return HTTPException(401, problem, {"WWW-Authenticate": "Bearer"})
+        return None
+
+    def _is_ours(self, host: str) -> bool:
+        name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
+        if name in self._host_names:
+            return True
+        with suppress(ValueError):
+            return bool(ipaddress.ip_address(name))
+        return False
+
+
+def _is_from_another_site(headers: Headers, host: str) -> bool:
+    """Browsers send Sec-Fetch-Site only to HTTPS and loopback; elsewhere Origin tells."""
+    if site := headers.get("sec-fetch-site"):
+        return site not in ("same-origin", "none")
+    return headers.get("origin", f"://{host}").lower().partition("://")[2] != host
+
+
+class Gate:
+    """Lets a limited amount in at once, and answers the rest with 429. For the event loop only."""
+
+    def __init__(self, capacity: int) -> None:
+        self._room = capacity
+
+    @contextmanager
+    def holding(self, amount: int = 1) -> Iterator[None]:
+        if amount > self._room:
+            raise HTTPException(429, "the server is busy; try again", {"Retry-After": "1"})
+        self._room -= amount
+        try:
+            yield
+        finally:
+            self._room += amount

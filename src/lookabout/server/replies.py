@@ -1,0 +1,78 @@
+"""The API's JSON. None of it holds a path on the server."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from fastapi import Response
+from pydantic import BaseModel
+
+from lookabout.types import Advice, Answer, Candidate, Outline
+
+
+class Problem(BaseModel):
+    detail: str
+
+
+class CandidateReply(BaseModel):
+    lat: float | None = None
+    lon: float | None = None
+    heading: float | None = None
+    label: str | None = None
+    score: float
+    view_id: int
+    extra: Mapping[str, str] | None = None
+
+    @staticmethod
+    def of(candidate: Candidate) -> "CandidateReply":
+        return CandidateReply(
+            lat=candidate.lat and round(candidate.lat, 7),
+            lon=candidate.lon and round(candidate.lon, 7),
+            heading=candidate.heading and round(candidate.heading, 1),
+            label=candidate.label,
+            score=round(candidate.score, 3),
+            view_id=candidate.view_id,
+            extra=candidate.extra or None,
+        )
+
+
+class AdviceReply(BaseModel):
+    turn_deg: float | None = None
+    text: str
+    visit: str
+
+    @staticmethod
+    def of(advice: Advice, visit: str) -> "AdviceReply":
+        return AdviceReply(turn_deg=advice.turn_deg, text=advice.text, visit=visit)
+
+
+class AnswerReply(BaseModel):
+    found: bool
+    confidence: float
+    candidates: list[CandidateReply]
+    outline: Outline | None = None
+    visit: str
+
+    @staticmethod
+    def of(answer: Answer, visit: str) -> "AnswerReply":
+        return AnswerReply(
+            found=answer.found,
+            confidence=round(answer.confidence, 3),
+            candidates=list(map(CandidateReply.of, answer.candidates)),
+            outline=answer.outline,
+            visit=visit,
+        )
+
+
+def private(reply: BaseModel) -> Response:
+    """Compact, and kept by no cache: it says where somebody is."""
+    text = reply.model_dump_json(exclude_none=True)
+    return Response(text, headers={"Cache-Control": "no-store"}, media_type="application/json")
+
+
+def problems(*codes: int) -> dict[int | str, dict[str, Any]]:
+    return {code: {"model": Problem} for code in codes}
+
+
+def binary(media_type: str) -> dict[str, Any]:
+    """OpenAPI for a body that is not JSON."""
+    return {"content": {media_type: {"schema": {"type": "string", "format": "binary"}}}}

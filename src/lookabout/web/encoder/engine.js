@@ -1,0 +1,59 @@
+// From a picture to its signature, with the index's own ONNX graphs.
+
+import * as ort from "../vendor/ort.wasm.min.mjs";
+import { parseJson, readTensors } from "./files.js";
+import { sized } from "./pixels.js";
+
+export const RUNTIME_URL = new URL("../vendor/ort-wasm-simd-threaded.wasm", import.meta.url).href;
+
+// `files` are the engine's, by name. The result gives a signature as one dense array.
+export async function loadEngine(inputs, files, runtime) {
+  // Threads need cross-origin isolation, and have failed on iOS.
+  Object.assign(ort.env.wasm, { numThreads: 1, wasmBinary: runtime });
+  const shares = files["shares.json"] ? parseJson(files["shares.json"]) : {};
+  const parts = [];
+  for (const [folder, sizing] of Object.entries(inputs)) {
+    const weight = Math.sqrt(shares[folder.slice(0, -1)] ?? 1);
+    parts.push(await loadPart((name) => files[folder + name], sizing, weight));
+  }
+  return {
+    async describe(picture) {
+      const blocks = [];
+      for (const part of parts) blocks.push(await part.describe(picture));
+      const signature = new Float32Array(blocks.reduce((sum, block) => sum + block.length, 0));
+      blocks.reduce((at, block) => (signature.set(block, at), at + block.length), 0);
+      return signature;
+    },
+    release: () => Promise.all(parts.flatMap((part) => part.graphs).map((graph) => graph.release())),
+  };
+}
+
+async function loadPart(file, sizing, weight) {
+  const extract = await ort.InferenceSession.create(file("extract.onnx"));
+  const pool = await ort.InferenceSession.create(file("describe.onnx"));
+  const idf = file("idf.safetensors") && readTensors(file("idf.safetensors")).idf;
+  async function describe(picture) {
+    const { width, height, data } = sized(picture, sizing);
+    const pixels = new ort.Tensor("uint8", new Uint8Array(data.buffer), [height, width, 3]);
+    const features = await extract.run({ pixels });
+    if (features.descriptors?.size === 0) return new Float32Array(idf.length);
+    const found = await pool.run(Object.fromEntries(pool.inputNames.map((n) => [n, features[n]])));
+    const values = idf ? histogram(found, idf, parseJson(file("options.json"))) : found.signature.data;
+    return values.map((value) => value * weight);
+  }
+  return { describe, graphs: [extract, pool] };
+}
+
+// The twin of `WordsEngine._signature`.
+function histogram({ words, weights }, idf, { weighting, kernel }) {
+  const values = new Float32Array(idf.length);
+  const columns = Array.from(words.data, Number);
+  columns.forEach((word, n) => (values[word] += weights.data[n]));
+  for (const word of new Set(columns)) {
+    if (weighting === "sqrt-tf-idf") values[word] = Math.sqrt(values[word]);
+    if (weighting !== "tf") values[word] *= idf[word];
+    if (kernel === "intersection") values[word] = Math.sqrt(values[word]);
+  }
+  const length = Math.sqrt(values.reduce((sum, value) => sum + value * value, 0)) + 1e-12;
+  return values.map((value) => value / length);
+}

@@ -1,0 +1,151 @@
+// The visitor's page: wires the camera, the sensors and the buttons to a visit.
+
+import { hideAnswer, showAnswer, showSent } from "./answer.js";
+import { pictureOf, startCamera } from "./camera.js";
+import { $, formatBytes } from "./dom.js";
+import { Encoder } from "./encoder/client.js";
+import { startPanorama } from "./panorama.js";
+import { requestJson } from "./request.js";
+import { Orientation, Position, signedDeg } from "./sensors.js";
+import { followTurn, hideTurn, showTurn } from "./turn.js";
+import { Visit } from "./visit.js";
+
+// After this long, the visitor has probably walked on.
+const LONGEST_PAUSE_MS = 3 * 60 * 1000;
+const PRIVATE_KEY = "lookabout-private";
+
+const orientation = new Orientation();
+const position = new Position();
+const encoder = new Encoder(showDownload);
+let viewfinder = null;
+let visit = new Visit(showSent);
+let last = { yaw: null, at: 0, isSettled: false };
+
+function say(text) {
+  $("status").textContent = text;
+}
+
+// Runs one step with the buttons off. If it fails, the same step can be tried again.
+async function attempt(doing, step) {
+  $("actions").disabled = true;
+  $("retry").hidden = true;
+  say(doing);
+  try {
+    await step();
+    say("");
+  } catch (error) {
+    say(error.message);
+    $("retry").hidden = ![0, 429, 503].includes(error.status);
+    $("retry").onclick = () => attempt(doing, step);
+  } finally {
+    $("actions").disabled = false;
+    $("download").hidden = true;
+  }
+}
+
+function look(picture, { yaw = null, compass = null } = {}) {
+  if (last.isSettled || Date.now() - last.at > LONGEST_PAUSE_MS) startOver();
+  const turned = yaw === null || last.yaw === null ? null : signedDeg(yaw - last.yaw);
+  const shot = { ...picture, context: { fix: position.fix, heading: compass, turned_deg: turned } };
+  return attempt("Looking…", async () => {
+    // The switch alone decides, so no picture leaves while the encoder is missing or broken.
+    const answer = await ($("private").checked ? visit.lookByPacket(encoder, shot) : visit.lookByPhoto(shot));
+    last = { yaw, at: Date.now(), isSettled: answer.found };
+    hideTurn();
+    showAnswer(answer);
+    $("start-over").hidden = false;
+    if (!answer.found) await attempt("", async () => advise(await visit.advice()));
+  });
+}
+
+function advise(advice) {
+  showTurn(advice, last.yaw);
+  follow();
+  scrollTo({ top: 0 });
+}
+
+function follow() {
+  followTurn(viewfinder?.direction().yaw ?? null);
+}
+
+function startOver() {
+  visit = new Visit(showSent);
+  last = { yaw: null, at: 0, isSettled: false };
+  hideTurn();
+  hideAnswer();
+  $("start-over").hidden = true;
+}
+
+function useViewfinder(chosen, shown) {
+  viewfinder = chosen;
+  shown.hidden = false;
+  $("welcome").hidden = $("start").hidden = true;
+  $("look").hidden = false;
+}
+
+function usePosition(isWanted) {
+  $("position").checked = isWanted;
+  if (!isWanted) return position.stop();
+  position.start(() => {
+    usePosition(false);
+    $("position-note").textContent = "Not allowed by the browser. Looks work without it.";
+  });
+}
+
+function showDownload(received) {
+  $("download").hidden = false;
+  $("download").value = received;
+}
+
+$("start").onclick = async () => {
+  orientation.start(follow);
+  if (!localStorage.getItem("lookabout-no-position")) usePosition(true);
+  try {
+    useViewfinder(await startCamera($("camera"), orientation), $("camera"));
+    say("");
+  } catch {
+    say("The camera is not available. Choose a photo instead.");
+  }
+};
+
+$("look").onclick = () => look({ canvas: viewfinder.take() }, viewfinder.direction());
+$("choose").onclick = () => $("file").click();
+$("start-over").onclick = startOver;
+
+$("file").onchange = async () => {
+  const [file] = $("file").files;
+  $("file").value = "";
+  if (file) look({ canvas: await pictureOf(file), file });
+};
+
+$("reject").onclick = () =>
+  attempt("", async () => {
+    advise(await visit.reject());
+    last = { ...last, at: Date.now(), isSettled: false };
+    hideAnswer();
+  });
+
+$("position").onchange = () => {
+  localStorage.setItem("lookabout-no-position", $("position").checked ? "" : "yes");
+  usePosition($("position").checked);
+};
+
+$("private").onchange = () => {
+  localStorage.setItem(PRIVATE_KEY, $("private").checked ? "yes" : "");
+  if ($("private").checked) attempt("Fetching the encoder…", () => encoder.load());
+};
+
+$("private").checked = Boolean(localStorage.getItem(PRIVATE_KEY));
+// A browser refuses this under a self-signed certificate; the page then just needs the network.
+navigator.serviceWorker?.register("offline.js").catch(() => {});
+
+attempt("", async () => {
+  const about = await requestJson("api/about");
+  $("download").max = about.encoder_bytes;
+  $("encoder-size").textContent = `, after one download of up to ${formatBytes(about.encoder_bytes)}`;
+  if (about.demo_start_deg !== null && !viewfinder) {
+    useViewfinder(await startPanorama($("panorama"), about.demo_start_deg, follow), $("panorama"));
+    $("demo-note").hidden = false;
+  }
+  if ($("private").checked) await encoder.load();
+});

@@ -14,7 +14,7 @@ LAYERS = [
     {"sources", "codec", "sensing", "store", "town", "gist", "engines", "cluster"},
     {"engines.learned", "engines.words", "engines.plugin", "inverted_file"},
     {"engines.both", "catalogue"},
-    {"inputs", "listing", "coverage"},
+    {"inputs", "listing", "surveying", "coverage"},
     {"model"},
     {"client", "intake", "guide"},
     {"collection", "selection", "uploads"},

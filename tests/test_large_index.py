@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from synthetic import add_views, index_of
 
 import lookabout
-from lookabout import catalogue, geo, intake, listing
+from lookabout import catalogue, geo, intake, surveying
 from lookabout.codec.tiles import Tiles, tile_of
 from lookabout.signatures import unit_rows
 from lookabout.store.lists import Kind
@@ -72,7 +72,7 @@ def test_lists_and_saliency_follow_add_and_remove(city, large_index, tmp_path):
 
 
 def test_lists_give_the_answers_that_memory_does(town, shops, shop_index, monkeypatch):
-    monkeypatch.setattr(listing, "SMALL_INDEX_VIEWS", 0)
+    monkeypatch.setattr(surveying, "SMALL_INDEX_VIEWS", 0)
     shop_index.add(shops / "more")
     shop_index.remove([2, 7])
     queries = [shop_index.describe(square.photograph(square.shops_heading)) for square in town[:4]]

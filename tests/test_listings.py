@@ -113,7 +113,7 @@ def test_any_json_is_read_or_refused(tmp_path_factory, content):
     assert all(photo.skipped for photo in photos)
 
 
-def test_a_research_set_is_taken_as_it_is(cli, town, tiny_network, tmp_path):
+def test_a_research_set_is_taken_as_it_is(cli, town, tmp_path):
     source = tmp_path / "set@home"
     for part in ("database", "queries"):
         (source / part).mkdir(parents=True)
@@ -121,9 +121,9 @@ def test_a_research_set_is_taken_as_it_is(cli, town, tiny_network, tmp_path):
             name = f"@0{500000 + 100 * n}.00@4649776.22@33@T@@@pano@@{10 * n}@@@@@@.jpg"
             square.photograph(square.shops_heading, 0, 0).save(source / part / name)
     assert facts(source)[0] == (pytest.approx(42, abs=1e-5), pytest.approx(15), 0, None)
-    index = lookabout.build(source, tmp_path / "index", model=tiny_network)
-    row = json.loads(cli("eval", index.folder, source, "--json").stdout.splitlines()[0])
-    assert (index.info().photos, row["queries"], row["recall_at_1"]) == (3, 3, 100)
+    assert len(facts(source)) == 3
+    row = json.loads(cli("eval", source / "database", source, "--json").stdout.splitlines()[0])
+    assert (row["queries"], row["recall_at_1"]) == (3, 100)
 
 
 def test_names_with_no_zone_keep_their_distances(tmp_path):

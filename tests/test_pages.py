@@ -70,8 +70,7 @@ def choose(page, image):
 
 def go_private(page):
     page.get_by_label("Private mode").check()
-    expect(page.locator("#choose")).to_be_enabled()
-    expect(page.get_by_role("status").last).to_be_empty()
+    expect(page.locator("#status")).to_be_empty()
 
 
 def bodies(requests):
@@ -116,7 +115,7 @@ def test_look_reject_turn_found(browser, server, town, town_index, private):
         expect(page.locator("#sent")).to_contain_text("with your position and your turn")
         if private:
             first, second = bodies(requests)
-            assert second.hex(" ") == page.inner_text("#sent code")
+            assert second.hex() == page.inner_text("#sent code")
             context = packet.unpack(second, town_index.info().fingerprint).context
             assert (max(len(first), len(second)) <= 26, 45 <= context.turned_deg <= 135) == (
                 True,

@@ -31,3 +31,15 @@ def test_an_unusable_network_is_refused(shops, tmp_path, content, cause):
     with pytest.raises(lookabout.LookaboutError, match=cause):
         lookabout.build(shops, tmp_path / "index", model=tmp_path / "m.onnx")
     assert not (tmp_path / "index").exists()
+
+
+def test_a_hub_name_is_looked_up_in_the_cache(cli, shops, tiny_network, tmp_path):
+    repository = tmp_path / "models--someone--colours"
+    (repository / "refs").mkdir(parents=True)
+    (repository / "refs" / "main").write_text("abc")
+    shutil.copytree(tiny_network.parent, repository / "snapshots" / "abc" / "onnx")
+    name, hub = (
+        "someone/colours:onnx/colours.onnx",
+        {"HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1"},
+    )
+    assert "plugin" in cli("build", shops, tmp_path / "index", "--model", name, env=hub).stdout

@@ -148,3 +148,11 @@ def test_real_files_read_as_exiftool_reads_them(real_data):
             assert [photo.lat, photo.lon, photo.heading] == expected, photo.path
             assert bool(photo.panorama) == bool(row["ProjectionType"]), photo.path
             assert photo.skipped is None
+
+
+def test_real_files_are_indexed_and_the_nine_orientations_find_each_other(real_data, tmp_path):
+    index = lookabout.build(real_data / "formats", tmp_path / "index", "learned")
+    assert (index.info().photos, index.report.skipped) == (28, ())
+    turned = {str(path) for path in (real_data / "formats" / "orientation").glob("*.jpg")}
+    for path in turned:
+        assert {c.path for c in index.session(candidates=9).look(path).candidates} == turned

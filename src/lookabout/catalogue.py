@@ -117,7 +117,7 @@ class Catalogue:
             count = _LEAVES_FOR_PHOTO if query.details else _LEAVES_FOR_SIGNATURE
             leaves = memory.tree.nearest(signature, _LEAVES_FOR_NAMED if len(named) else count)
             entries += tables.lists.read(Kind.LEAF, leaves)[1]
-        return _each_once(*tables.layout.scores(entries + tables.records(named), signature[0]))
+        return _each_once(*tables.layout.scores(entries + tables.records(named), signature))
 
     def _around(self, context: Context) -> list[bytes]:
         """The entries of the tiles around the fix."""

@@ -19,6 +19,7 @@ from lookabout.poses import NO_POSES, Poses, References
 from lookabout.sensing.calibration import Calibration
 from lookabout.store.records import Layout
 from lookabout.store.tables import Tables
+from lookabout.surveying import update_saliency
 from lookabout.types import Ints, Progress
 
 _SIZED_VIEWS = 256
@@ -60,7 +61,7 @@ def fill(
     tables.put_setting("calibration", {kind: asdict(c) for kind, c in usual.items()})
     calibrations = Collection(Revision(tables, threads=1), tables).calibrate()
     tables.put_setting("calibration", {kind: asdict(c) for kind, c in calibrations.items()})
-    listing.update_saliency(tables, poses, progress)
+    update_saliency(tables, poses, progress, is_all=True)
 
 
 def change(
@@ -77,7 +78,7 @@ def change(
     counts["photos"] += len(come.photo_starts) - len(removed_ids)
     counts["views"] += len(come) - len(gone)
     tables.put_setting("counts", counts)
-    listing.update_saliency(tables, Poses.joined([gone, come]), progress)
+    update_saliency(tables, Poses.joined([gone, come]), progress)
 
 
 def _store(

@@ -108,9 +108,10 @@ def miniature(pixels: Pixels) -> Pixels:
 
 
 def thumbnail(pixels: Pixels, side_px: int) -> bytes:
-    """A small JPEG with no metadata."""
+    """A small JPEG with no metadata, and no more pixels than a square of `side_px`."""
     image = Image.fromarray(pixels)
-    image.thumbnail((side_px, side_px), Image.Resampling.BILINEAR)
+    longer_px = round(side_px * (max(image.size) / min(image.size)) ** 0.5)
+    image.thumbnail((longer_px, longer_px), Image.Resampling.BILINEAR)
     file = io.BytesIO()
     image.save(file, "JPEG", quality=42, optimize=True)
     return file.getvalue()

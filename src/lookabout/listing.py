@@ -1,31 +1,23 @@
-"""Keeping the lists and the saliencies in step with the views, a batch at a time."""
-
-from collections.abc import Iterator
+"""Keeping the lists in step with the views, a batch at a time."""
 
 import numpy as np
 from scipy import sparse
 
-from lookabout import geo
-from lookabout.catalogue import SMALL_INDEX_VIEWS
 from lookabout.codec.tiles import tile_of
 from lookabout.codec.tree import Tree
+from lookabout.parallel import batches
 from lookabout.poses import Poses, References
-from lookabout.sensing import saliency
-from lookabout.sensing.advice import success_by_heading
 from lookabout.store.lists import POSTING, Kind
-from lookabout.store.tables import Saliency, Tables
+from lookabout.store.tables import Tables
 from lookabout.types import Ints, Progress
 
 _BATCH_VIEWS = 1 << 15
-_REGION_VIEWS = 4096
-# Each view's wrong results come from this many others.
-_RIVALS_IN_SMALL_INDEX, _RIVALS_IN_LARGE_INDEX = 4096, 256
 
 
 def enlist(tables: Tables, tree: Tree, view_ids: Ints, progress: Progress) -> Poses:
     """Put stored views, given by rising id, on their lists. Returns their poses."""
     parts, leaves = [], []
-    for batch in _batches(view_ids, "Sorting", progress):
+    for batch in batches(view_ids, _BATCH_VIEWS, "Sorting", progress):
         views = tables.references(batch)
         parts.append(views.poses)
         leaves.append(tree.assign(views.signatures))
@@ -37,7 +29,9 @@ def enlist(tables: Tables, tree: Tree, view_ids: Ints, progress: Progress) -> Po
     for kind, keys in _keys(poses, np.concatenate(leaves)).items():
         # In order of key, so that each list is written about once.
         order = np.argsort(keys, kind="stable")[np.count_nonzero(keys < 0) :]
-        for rows in map(np.sort, _batches(order, f"Listing by {kind.name.lower()}", progress)):
+        for rows in map(
+            np.sort, batches(order, _BATCH_VIEWS, f"Listing by {kind.name.lower()}", progress)
+        ):
             records = tables.records(view_ids[rows])
             entries = np.frombuffer(b"".join(record[: entry.itemsize] for record in records), entry)
             tables.lists.append(kind, keys[rows], view_ids[rows], entries)
@@ -47,7 +41,7 @@ def enlist(tables: Tables, tree: Tree, view_ids: Ints, progress: Progress) -> Po
 def delist(tables: Tables, view_ids: Ints) -> Poses:
     """Take stored views, given by rising id, off their lists. Returns their poses."""
     parts = []
-    for batch in _batches(view_ids):
+    for batch in batches(view_ids, _BATCH_VIEWS):
         views = tables.references(batch)
         parts.append(views.poses)
         for kind, keys in _keys(views.poses, tables.leaves(batch)).items():
@@ -57,69 +51,6 @@ def delist(tables: Tables, view_ids: Ints) -> Poses:
             words, postings = _postings(views)
             tables.lists.remove(Kind.WORD, words, postings["view"], POSTING.itemsize)
     return Poses.joined(parts)
-
-
-def update_saliency(tables: Tables, changed: Poses, progress: Progress) -> None:
-    """After these views came or went. A small index is redone whole, a large one around them."""
-    views = tables.setting("counts")["views"]
-    if views <= SMALL_INDEX_VIEWS:
-        if views:
-            _measure(tables, tables.photo_ids(), tables.references(), _RIVALS_IN_SMALL_INDEX)
-        return
-    places = changed[changed.photo_starts]
-    if len(changed) < views:
-        photo_ids = _with_neighbours(tables, places)
-        places = _places(tables, photo_ids)
-    random = np.random.default_rng(0)
-    # Even a lone photo is compared with some others.
-    others = random.integers(1, tables.last_id("photos") + 1, _RIVALS_IN_LARGE_INDEX // 4)
-    order = np.lexsort((places.label, tile_of(places.lat_lon)))
-    size = _REGION_VIEWS * tables.setting("counts")["photos"] // views
-    for rows in _batches(order, "Surveying", progress, size):
-        photo_ids = np.union1d(_with_neighbours(tables, places[rows]), others)
-        region = tables.references(tables.view_ids(photo_ids))
-        _measure(tables, places.photo[rows], region, _RIVALS_IN_LARGE_INDEX)
-
-
-def _measure(tables: Tables, photo_ids: Ints, region: References, rival_views: int) -> None:
-    """Store the saliency of these photos, which `region` holds together with their neighbours."""
-    poses, held_out = region.poses, saliency.hold_out(region, rival_views)
-    measures = saliency.view_saliency(held_out)
-    by_view = np.split(measures, poses.photo_starts[1:])
-    rival_ids, rival_scores = saliency.strongest_rivals(held_out, poses)
-    kept = np.flatnonzero(np.isin(poses.photo[poses.photo_starts], photo_ids))
-    tables.put_saliency(
-        Saliency(
-            poses.photo[poses.photo_starts[kept]],
-            success_by_heading(poses, measures[:, saliency.SUCCESS])[kept],
-            [by_view[number] for number in kept],
-            rival_ids[kept],
-            rival_scores[kept],
-        )
-    )
-
-
-def _with_neighbours(tables: Tables, places: Poses) -> Ints:
-    """The ids of these photos, of those close to them, and of some with their labels."""
-    from scipy.spatial import KDTree
-
-    labels = {file.photo.label for file in tables.photo_files("id", places.photo).values()}
-    found = [places.photo, tables.photo_ids("label", labels - {None})[:_REGION_VIEWS]]
-    placed = places[~np.isnan(places.lat_lon[:, 0])]
-    if len(placed):
-        east_m, north_m = saliency.RELEVANT_M * np.array([[-1, -1, 1, 1], [-1, 1, -1, 1]])
-        corners = geo.moved(placed.lat_lon[:, :1], placed.lat_lon[:, 1:], east_m, north_m)
-        keys = np.unique(tile_of(corners.reshape(-1, 2)))
-        around = tables.layout.poses(tables.lists.read(Kind.TILE, keys)[1])
-        around = around[around.photo_starts]
-        apart_m, _ = KDTree(placed.points_m).query(around.points_m)
-        found.append(around.photo[apart_m <= saliency.RELEVANT_M])
-    return np.unique(np.concatenate(found))
-
-
-def _places(tables: Tables, photo_ids: Ints) -> Poses:
-    files = tables.photo_files("id", photo_ids)
-    return Poses.joined(Poses.of(file.photo, [None], number, 0) for number, file in files.items())
 
 
 def _keys(poses: Poses, leaves: Ints) -> dict[Kind, Ints]:
@@ -133,12 +64,3 @@ def _postings(views: References) -> tuple[Ints, np.ndarray]:
     postings["view"] = np.repeat(views.poses.view, np.diff(rows.indptr))
     postings["weight"] = rows.data
     return rows.indices, postings
-
-
-def _batches(
-    items: Ints, stage: str = "", progress: Progress | None = None, size: int = _BATCH_VIEWS
-) -> Iterator[Ints]:
-    for start in range(0, len(items), size):
-        yield items[start : start + size]
-        if progress:
-            progress(stage, min(start + size, len(items)), len(items))

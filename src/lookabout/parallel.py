@@ -1,10 +1,12 @@
-"""Using every core from threads, since the heavy libraries all release the GIL; or a cluster."""
+"""Working through many items: in batches, or in threads, since heavy libraries release the GIL."""
 
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Protocol, TypeVar
+
+from lookabout.types import Ints, Progress, no_progress
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -39,3 +41,11 @@ def results_in_order(futures: Iterable[Any], most_waiting: int) -> Iterator[Any]
             yield waiting.popleft().result()
     while waiting:
         yield waiting.popleft().result()
+
+
+def batches(
+    items: Ints, size: int, stage: str = "", progress: Progress = no_progress
+) -> Iterator[Ints]:
+    for start in range(0, len(items), size):
+        yield items[start : start + size]
+        progress(stage, min(start + size, len(items)), len(items))

@@ -1,5 +1,6 @@
 """Arithmetic that is the same for dense and sparse signatures, one a row."""
 
+import operator
 from collections.abc import Sequence
 
 import numpy as np
@@ -21,7 +22,9 @@ def dense(signatures: Signatures) -> Floats:
 def similarities(first: Signatures, second: Signatures) -> Floats:
     """Inner products, (rows of first, rows of second)."""
     if second.shape[0] == 1:  # Transposing a sparse row costs more than filling it in.
-        return np.asarray(first @ dense(second)[0])[:, None]
+        # A matrix product would wake BLAS's threads, which then spin through the next photo's run.
+        dot = np.vecdot if isinstance(first, np.ndarray) else operator.matmul
+        return np.asarray(dot(first, dense(second)[0]))[:, None]
     if isinstance(first, np.ndarray) or isinstance(second, np.ndarray):
         return np.asarray(first @ second.T)
     # Columns that most rows have are far quicker in a dense product.

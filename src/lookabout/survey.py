@@ -68,7 +68,9 @@ def survey(collection: Collection, most: int | None = None) -> list[Place]:
     if not len(photo_ids):
         return []
     photo_ids = photo_ids[:: -(-len(photo_ids) // (most or len(photo_ids)))]
-    rivals = tables.rivals(_CONFUSED * collection.revision.calibrations["signature"].typical)
+    rivals = tables.rivals(
+        photo_ids, _CONFUSED * collection.revision.calibrations["signature"].typical
+    )
     files = tables.photo_files("id", [*photo_ids.tolist(), *rivals.values()])
     photos = {number: file.photo for number, file in files.items()}
     success = tables.success_by_heading(photo_ids)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -18,23 +19,37 @@ Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write a 
 
 
 def evaluate(
-    index: IndexFolder,
+    index: Annotated[Path, typer.Argument(metavar="INDEX", help="Or references to index first.")],
     queries: Annotated[Path, typer.Argument(help="Photos with their true position or label.")],
     bits: Annotated[int, typer.Option(help="The packet size to measure.")] = 128,
     report: Report = None,
     json: Json = False,
 ) -> None:
     """Measure an index against queries whose answers are known."""
-    from lookabout.evaluation import protocol, tables
-    from lookabout.evaluation.queries import QuerySet
     from lookabout.inputs import checked_bits
     from lookabout.reports.page import check_writable
+    from lookabout.store.database import is_index
 
     checked_bits(bits)
     if report:
         check_writable(report)
+    if is_index(index) or not (index.exists() and queries.exists()):
+        _evaluate(lookabout.open(index), queries, bits, report, json)
+        return
+    with TemporaryDirectory() as scratch:
+        with progress_bars() as progress:
+            built = lookabout.build(index, Path(scratch, "index"), progress=progress)
+        _evaluate(built, queries, bits, report, json)
+
+
+def _evaluate(
+    index: "lookabout.Index", queries: Path, bits: int, report: Path | None, json: bool
+) -> None:
+    from lookabout.evaluation import protocol, tables
+    from lookabout.evaluation.queries import QuerySet
+
     with progress_bars() as progress:
-        query_set = QuerySet(lookabout.open(index), queries, progress)
+        query_set = QuerySet(index, queries, progress)
         rows = list(protocol.evaluate(query_set, bits, progress))
     if json:
         for row in rows:

@@ -1,6 +1,7 @@
 """Readers that turn what is on the disk into `Photo` records."""
 
 import os
+import unicodedata
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -76,10 +77,11 @@ def _described(
 
 def _named(photo: Photo, root: Path | None) -> Photo:
     """With neither position nor label, a photo is named after its sub-folder, or else its file."""
-    if photo.skipped or photo.label is not None or photo.lat is not None:
-        return photo
-    path = Path(photo.path)
-    return replace(photo, label=path.stem if root in (None, path.parent) else path.parent.name)
+    label, path = photo.label, Path(photo.path)
+    if label is None and photo.lat is None and not photo.skipped:
+        label = path.stem if root in (None, path.parent) else path.parent.name
+    # macOS writes an accent as a character of its own, and that must not make a second label.
+    return replace(photo, label=label and unicodedata.normalize("NFC", label))
 
 
 def _files(path: Path) -> list[Photo]:

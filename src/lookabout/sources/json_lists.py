@@ -69,4 +69,5 @@ def _description(folder: Path, entry: dict[str, Any]) -> Photo:
 
 def _photo(folder: Path, fields: dict[str, Any]) -> Photo:
     texts = {name: as_text(v) for name, v in fields.items() if not isinstance(v, dict | list)}
+    json.dumps(texts, ensure_ascii=False).encode()  # JSON may hold half of a character.
     return photo_of_fields(folder, texts)

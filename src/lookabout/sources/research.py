@@ -1,17 +1,15 @@
 """Research sets as they are published: `database/` and `queries/`, `@` names, and MSLS."""
 
-import csv
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from lookabout.errors import SourceError
+from lookabout.sources.spreadsheets import read_csv
 from lookabout.sources.table import photo_of_fields
 from lookabout.types import Photo
 
 _MSLS_TABLE = "raw.csv"
-_MSLS_COLUMNS = ("lat", "lon", "ca", "pano")
 # With no zone, eastings and northings still give true distances. This one is open ocean.
 _STAND_IN_ZONE = (25, "T")
 
@@ -47,23 +45,11 @@ def with_msls_facts(photos: Sequence[Photo], files: Sequence[Photo]) -> list[Pho
     """Photos in an `images` folder, as the `raw.csv` beside it describes them."""
     described: dict[str, Photo] = {}
     for table in (Path(file.path) for file in files if file.path.endswith(_MSLS_TABLE)):
-        if table.is_file() and (table.parent / "images").is_dir():
-            described |= {photo.path: photo for photo in _read_msls(table)}
+        if not (table.is_file() and (table.parent / "images").is_dir()):
+            continue
+        with table.open("rb") as file:
+            is_msls = b"key" in file.read(1000).lower()
+        for row in read_csv(table) if is_msls else ():
+            path = str(table.parent / "images" / f"{Path(row.path).name}.jpg")
+            described[path] = replace(row, path=path)
     return [described.get(photo.path, photo) for photo in photos]
-
-
-def _read_msls(table: Path) -> list[Photo]:
-    with table.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        rows = csv.DictReader(file, restval="")
-        if "key" not in (rows.fieldnames or ()):
-            return []
-        try:
-            return [
-                photo_of_fields(
-                    table.parent / "images",
-                    {"path": f"{row['key']}.jpg"} | {c: row.get(c, "") for c in _MSLS_COLUMNS},
-                )
-                for row in rows
-            ]
-        except (ValueError, csv.Error) as error:
-            raise SourceError(f"{table}, row {rows.line_num}: {error}") from error

@@ -15,7 +15,7 @@ HEADER_WITHIN_ROWS = 50
 _COLUMN_NAMES = {
     "path": (
         *("path", "filepath", "imagepath", "photopath", "sourcefile", "filename", "file"),
-        *("imagefile", "imagename", "image", "photo", "picture"),
+        *("imagefile", "imagename", "image", "photo", "picture", "key"),
     ),
     "lat": ("lat", "latitude", "gpslatitude"),
     "lon": ("lon", "longitude", "lng", "long", "gpslongitude"),

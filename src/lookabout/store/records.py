@@ -9,6 +9,7 @@ import numpy as np
 from lookabout import signatures
 from lookabout.errors import StoreError
 from lookabout.poses import POSE, Poses, References
+from lookabout.signatures import similarities
 from lookabout.types import Floats
 
 
@@ -55,7 +56,7 @@ class Layout:
         return Poses(np.frombuffer(b"".join(entries), self.entry)["pose"].copy())
 
     def scores(self, entries: Sequence[bytes], signature: Floats) -> tuple[Poses, Floats]:
-        """Dense entries' poses, and their inner products with one signature (D,)."""
+        """Dense entries' poses, and their inner products with one signature (1, D)."""
         known = np.frombuffer(b"".join(entries), self.entry)
-        scores = known["values"].astype(np.float32) @ signature * known["scale"]
+        scores = similarities(known["values"].astype(np.float32), signature)[:, 0] * known["scale"]
         return Poses(known["pose"].copy()), scores

@@ -190,9 +190,10 @@ class Tables:
         data = b"".join(row[0] for row in self._run("SELECT by_view FROM saliency ORDER BY rowid"))
         return np.frombuffer(data, "<f4").reshape(-1, measures)
 
-    def rivals(self, least_score: float) -> dict[int, int]:
-        query = "SELECT photo_id, rival_id FROM saliency WHERE rival_score > ?"
-        return dict(self._run(query, (least_score,)))
+    def rivals(self, photo_ids: Ints, least_score: float) -> dict[int, int]:
+        query = "SELECT photo_id, rival_id, rival_score FROM saliency"
+        rows = self._select(query, "photo_id", photo_ids, "photo_id")
+        return {photo_id: rival_id for photo_id, rival_id, score in rows if score > least_score}
 
     def put_saliency(self, saliency: Saliency) -> None:
         columns = (

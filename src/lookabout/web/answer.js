@@ -31,7 +31,9 @@ async function showPlace({ lat, lon, view_id: viewId }) {
   const answer = L.circleMarker([lat, lon], here).addTo(shown);
   // The other photos only give the map some shape, so it can do without them.
   for (const point of await requestJson(`api/coverage/${viewId}`).catch(() => [])) {
-    L.circleMarker(point, { radius: 3, stroke: false, color: "#7c8796", fillOpacity: 1 }).addTo(shown);
+    L.circleMarker(point, { radius: 3, stroke: false, color: "#7c8796", fillOpacity: 1 }).addTo(
+      shown,
+    );
   }
   answer.bringToFront();
 }
@@ -43,12 +45,16 @@ export function showSent({ packet, channelBytes, photo, isOriginal, context, vis
     context.turned_deg !== null && "your turn",
   ].filter(Boolean);
   const along = sensed.length ? `, with ${new Intl.ListFormat("en").format(sensed)}` : "";
-  const notes = [visitBytes && `Your earlier looks went along as ${formatBytes(visitBytes)} of text.`];
+  const notes = [visitBytes && `Earlier looks: ${formatBytes(visitBytes)}.`];
   let what, proof;
   if (packet) {
     what = `${packet.length} bytes${along}. No picture.`;
-    proof = element("code", {}, Array.from(packet, (byte) => byte.toString(16).padStart(2, "0")).join(" "));
-    notes.push(channelBytes && `To make them, the phone fetched ${formatBytes(channelBytes)}.`);
+    proof = element(
+      "code",
+      {},
+      Array.from(packet, (byte) => byte.toString(16).padStart(2, "0")).join(""),
+    );
+    notes.push(channelBytes && `Fetched: ${formatBytes(channelBytes)}.`);
   } else if (isOriginal) {
     what = `your whole file of ${formatBytes(photo.size)}, tags included${along}.`;
   } else {

@@ -6,7 +6,8 @@ export function createMap(container, tilesSwitch) {
   L.control.scale({ imperial: false }).addTo(map);
   const streets = L.tileLayer("https://tile.openstreetmap.org/{z}/{x}/{y}.png", {
     maxZoom: 19,
-    attribution: '© <a href="https://www.openstreetmap.org/copyright">OpenStreetMap</a> contributors',
+    attribution:
+      '© <a href="https://www.openstreetmap.org/copyright">OpenStreetMap</a> contributors',
   });
   tilesSwitch.checked = false;
   tilesSwitch.onchange = () => (tilesSwitch.checked ? streets.addTo(map) : streets.remove());

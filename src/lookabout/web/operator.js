@@ -35,7 +35,8 @@ async function attempt(doing, step) {
 async function refresh() {
   const { photos, views, engine, refit_due: isDue } = await requestJson("health");
   const counts = `${photos.toLocaleString("en")} photos, ${views.toLocaleString("en")} views`;
-  $("summary").textContent = `${counts}, ${engine} engine.${isDue ? " A refit is due: run lookabout refit." : ""}`;
+  $("summary").textContent =
+    `${counts}, ${engine} engine.${isDue ? " A refit is due: run lookabout refit." : ""}`;
   const survey = await requestJson("api/survey", signed());
   $("tools").hidden = false;
   $("sign-in").hidden = true;
@@ -74,18 +75,29 @@ async function add(files) {
   const body = new FormData();
   for (const file of files) body.append("files", file);
   const { added, skipped } = await requestJson("api/photos", signed({ method: "POST", body }));
-  const lines = [`Added ${added}.`, ...skipped.map(({ name, reason }) => `Skipped ${name}: ${reason}.`)];
+  const lines = [
+    `Added ${added}.`,
+    ...skipped.map(({ name, reason }) => `Skipped ${name}: ${reason}.`),
+  ];
   $("added").replaceChildren(...lines.map((line) => element("p", {}, line)));
   await refresh();
 }
 
 async function tryQuery([body]) {
-  const { found, candidates } = await requestJson("api/look/photo?candidates=3", { method: "POST", body });
-  const cards = candidates.map((one) => candidateCard(one, `${Math.round(100 * one.score)}% of the belief`));
+  const { found, candidates } = await requestJson("api/look/photo?candidates=3", {
+    method: "POST",
+    body,
+  });
+  const cards = candidates.map((one) =>
+    candidateCard(one, `${Math.round(100 * one.score)}% of the belief`),
+  );
   $("tried").replaceChildren(element("p", {}, found ? "Found." : "Not found."), ...cards);
 }
 
-for (const [name, doing, take] of [["add", "Adding…", add], ["try", "Looking…", tryQuery]]) {
+for (const [name, doing, take] of [
+  ["add", "Adding…", add],
+  ["try", "Looking…", tryQuery],
+]) {
   const use = (files) => files.length && attempt(doing, () => take(files));
   $(name).onchange = () => {
     use([...$(name).files]);

@@ -40,7 +40,8 @@ export async function startPanorama(canvas, startDeg, onTurn) {
     turn(((lastX - clientX) / canvas.clientWidth) * 2 * FOV_DEG);
     lastX = clientX;
   };
-  canvas.onkeydown = ({ key }) => turn(KEY_STEP_DEG * ((key === "ArrowRight") - (key === "ArrowLeft")));
+  canvas.onkeydown = ({ key }) =>
+    turn(KEY_STEP_DEG * ((key === "ArrowRight") - (key === "ArrowLeft")));
   turn(0);
   return {
     take() {

@@ -19,11 +19,21 @@ function shade(chance) {
 export function showSurvey({ features }) {
   surveyed = features
     .filter(({ geometry }) => geometry)
-    .map(({ geometry: { coordinates: [lon, lat] }, properties }) => ({ at: L.latLng(lat, lon), ...properties }));
+    .map(
+      ({
+        geometry: {
+          coordinates: [lon, lat],
+        },
+        properties,
+      }) => ({ at: L.latLng(lat, lon), ...properties }),
+    );
   $("survey").hidden = !surveyed.length;
   if (!surveyed.length) return;
   map ??= createMap($("map"), $("tiles"))
-    .fitBounds(surveyed.map(({ at }) => at), { padding: [30, 30], maxZoom: 18 })
+    .fitBounds(
+      surveyed.map(({ at }) => at),
+      { padding: [30, 30], maxZoom: 18 },
+    )
     .on("moveend", draw);
   draw();
 }
@@ -34,7 +44,8 @@ function draw() {
   marks = L.layerGroup().addTo(map);
   const hasDirections = places.length <= MOST_WITH_DIRECTIONS;
   for (const place of places) {
-    if (hasDirections) place.confidence_by_direction.forEach((chance, n) => wedge(place.at, 45 * n, chance));
+    if (hasDirections)
+      place.confidence_by_direction.forEach((chance, n) => wedge(place.at, 45 * n, chance));
     const look = {
       radius: hasDirections ? RADIUS_PX + 3 : 4,
       stroke: Boolean(place.photograph_next),
@@ -44,7 +55,9 @@ function draw() {
       fillOpacity: hasDirections ? 0 : 1,
     };
     // Leaflet would read a string as HTML.
-    L.circleMarker(place.at, look).bindTooltip(() => element("span", {}, caption(place))).addTo(marks);
+    L.circleMarker(place.at, look)
+      .bindTooltip(() => element("span", {}, caption(place)))
+      .addTo(marks);
   }
 }
 
@@ -52,7 +65,9 @@ function wedge(at, headingDeg, chance) {
   const centre = map.latLngToLayerPoint(at);
   const corners = [-22.5, 22.5].map((offsetDeg) => {
     const angle = ((headingDeg + offsetDeg) * Math.PI) / 180;
-    return map.layerPointToLatLng(centre.add([RADIUS_PX * Math.sin(angle), -RADIUS_PX * Math.cos(angle)]));
+    return map.layerPointToLatLng(
+      centre.add([RADIUS_PX * Math.sin(angle), -RADIUS_PX * Math.cos(angle)]),
+    );
   });
   const look = { stroke: false, fillColor: shade(chance), fillOpacity: 1, interactive: false };
   L.polygon([at, ...corners], look).addTo(marks);

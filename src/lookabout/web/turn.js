@@ -14,7 +14,8 @@ export function showTurn(advice, yawAtLook) {
   $("turn").hidden = false;
   $("turn").classList.remove("there");
   $("arrow").toggleAttribute("hidden", !canFollow);
-  $("turn-text").textContent = advice.turn_deg === undefined ? advice.text : `${advice.text}, then look again`;
+  $("turn-text").textContent =
+    advice.turn_deg === undefined ? advice.text : `${advice.text}, then look again`;
   $("turn-left").textContent = "";
 }
 

@@ -10,10 +10,6 @@ export class Visit {
   #saved = null;
   #near = null;
 
-  get hasStarted() {
-    return this.#saved !== null;
-  }
-
   // `onSend` is told what is about to leave the phone.
   constructor(onSend) {
     this.onSend = onSend;

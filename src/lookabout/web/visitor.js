@@ -25,9 +25,9 @@ function say(text) {
   $("status").textContent = text;
 }
 
-// Runs one step with the buttons off. If it fails, the same step can be tried again.
-async function attempt(doing, step) {
-  $("actions").disabled = true;
+// Runs one step, by default with the buttons off. If it fails, the same step can be tried again.
+async function attempt(doing, step, blocks = true) {
+  if (blocks) $("actions").disabled = true;
   $("retry").hidden = true;
   say(doing);
   try {
@@ -36,9 +36,9 @@ async function attempt(doing, step) {
   } catch (error) {
     say(error.message);
     $("retry").hidden = ![0, 429, 503].includes(error.status);
-    $("retry").onclick = () => attempt(doing, step);
+    $("retry").onclick = () => attempt(doing, step, blocks);
   } finally {
-    $("actions").disabled = false;
+    if (blocks) $("actions").disabled = false;
     $("download").hidden = true;
   }
 }
@@ -47,14 +47,17 @@ function look(picture, { yaw = null, compass = null } = {}) {
   if (last.isSettled || Date.now() - last.at > LONGEST_PAUSE_MS) startOver();
   const turned = yaw === null || last.yaw === null ? null : signedDeg(yaw - last.yaw);
   const shot = { ...picture, context: { fix: position.fix, heading: compass, turned_deg: turned } };
+  let answer = null; // If only the advice fails, a second try must not count the look twice.
   return attempt("Looking…", async () => {
     // The switch alone decides, so no picture leaves while the encoder is missing or broken.
-    const answer = await ($("private").checked ? visit.lookByPacket(encoder, shot) : visit.lookByPhoto(shot));
+    answer ??= await ($("private").checked
+      ? visit.lookByPacket(encoder, shot)
+      : visit.lookByPhoto(shot));
     last = { yaw, at: Date.now(), isSettled: answer.found };
     hideTurn();
     showAnswer(answer);
     $("start-over").hidden = false;
-    if (!answer.found) await attempt("", async () => advise(await visit.advice()));
+    if (!answer.found) advise(await visit.advice());
   });
 }
 
@@ -90,6 +93,10 @@ function usePosition(isWanted) {
     usePosition(false);
     $("position-note").textContent = "Not allowed by the browser. Looks work without it.";
   });
+}
+
+function fetchEncoderIfWanted() {
+  if ($("private").checked) attempt("Fetching the encoder…", () => encoder.load(), false);
 }
 
 function showDownload(received) {
@@ -132,7 +139,7 @@ $("position").onchange = () => {
 
 $("private").onchange = () => {
   localStorage.setItem(PRIVATE_KEY, $("private").checked ? "yes" : "");
-  if ($("private").checked) attempt("Fetching the encoder…", () => encoder.load());
+  fetchEncoderIfWanted();
 };
 
 $("private").checked = Boolean(localStorage.getItem(PRIVATE_KEY));
@@ -142,10 +149,10 @@ navigator.serviceWorker?.register("offline.js").catch(() => {});
 attempt("", async () => {
   const about = await requestJson("api/about");
   $("download").max = about.encoder_bytes;
-  $("encoder-size").textContent = `, after one download of up to ${formatBytes(about.encoder_bytes)}`;
+  $("encoder-size").textContent =
+    `, after one download of up to ${formatBytes(about.encoder_bytes)}`;
   if (about.demo_start_deg !== null && !viewfinder) {
     useViewfinder(await startPanorama($("panorama"), about.demo_start_deg, follow), $("panorama"));
     $("demo-note").hidden = false;
   }
-  if ($("private").checked) await encoder.load();
-});
+}).then(fetchEncoderIfWanted);

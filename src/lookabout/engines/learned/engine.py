@@ -18,7 +18,7 @@ _PATCH_WEIGHT = 20.0
 
 
 class LearnedTrainer:
-    thumbnail_side_px = 256
+    thumbnail_side_px = 222
 
     def __init__(self, backbone: bytes | None = None, threads: int = 1) -> None:
         self._backbone = Graph(backbone or dinov2.assemble(dinov2.download_weights()), threads)

@@ -20,7 +20,7 @@ _WIDEST_VECTOR = 50_000
 
 
 class PluginTrainer:
-    thumbnail_side_px = 288
+    thumbnail_side_px = 256
 
     def __init__(self, files: Files, threads: int = 1) -> None:
         self._files = files

@@ -12,7 +12,7 @@ from lookabout.engines.protocol import Files
 from lookabout.errors import ModelError
 from lookabout.images import Sizing
 
-# For a network that takes any size. Both sides divide by the usual patches, 14, 16 and 32 pixels.
+# For a network that takes any size. It is a multiple of the usual patches: 14, 16 and 32 pixels.
 _FREE_SIDE_PX = 224
 
 

@@ -20,16 +20,21 @@ export async function encodeAnchors(read, signature, fix, size) {
   for (const file of files) {
     similarities(file, signature).forEach((score, row) => {
       const id = file.view_ids[row];
-      if (!byId.has(id)) byId.set(id, { id, score, place: file.lat_lon.subarray(2 * row, 2 * row + 2) });
+      if (!byId.has(id))
+        byId.set(id, { id, score, place: file.lat_lon.subarray(2 * row, 2 * row + 2) });
     });
   }
   const anchors = [...byId.values()];
   const best = anchors.reduce((most, anchor) => Math.max(most, anchor.score), 0);
   if (best <= 0) return [];
   const worth = ({ score, place }) =>
-    score / best + (fix ? DISTANCE_PENALTY * Math.log(nearness(fix, place) + FARTHEST_NEARNESS) : 0);
+    score / best +
+    (fix ? DISTANCE_PENALTY * Math.log(nearness(fix, place) + FARTHEST_NEARNESS) : 0);
   const order = ranking(anchors.map(worth)).slice(0, size);
-  return packAnchors(order.map((n) => anchors[n]), size);
+  return packAnchors(
+    order.map((n) => anchors[n]),
+    size,
+  );
 }
 
 export function packAnchors(anchors, size) {
@@ -39,13 +44,15 @@ export function packAnchors(anchors, size) {
   const kept = anchors.slice(0, Math.floor(spare / (width + LEVEL_BITS)));
   let text = digits(width, WIDTH_BITS);
   let top = 1;
-  kept.sort((a, b) => b.score - a.score).forEach(({ id, score }, rank) => {
-    const bits = rank ? LEVEL_BITS : FIRST_LEVEL_BITS;
-    const share = Math.max(score / top, 0) ** (rank ? 1 : 0.5);
-    const level = Math.min(Math.floor(share * 2 ** bits), 2 ** bits - 1);
-    text += digits(id, width) + digits(level, bits);
-    if (!rank) top = ((level + 0.5) / 2 ** bits) ** 2;
-  });
+  kept
+    .sort((a, b) => b.score - a.score)
+    .forEach(({ id, score }, rank) => {
+      const bits = rank ? LEVEL_BITS : FIRST_LEVEL_BITS;
+      const share = Math.max(score / top, 0) ** (rank ? 1 : 0.5);
+      const level = Math.min(Math.floor(share * 2 ** bits), 2 ** bits - 1);
+      text += digits(id, width) + digits(level, bits);
+      if (!rank) top = ((level + 0.5) / 2 ** bits) ** 2;
+    });
   return text.match(/.{1,8}/g).map((byte) => parseInt(byte.padEnd(8, "0"), 2));
 }
 
@@ -94,5 +101,8 @@ async function nearestLeaves(read, signature) {
       leaves.push({ name: `leaf-${branch * 2 ** 16 + leaf}`, score });
     });
   }
-  return leaves.sort((a, b) => b.score - a.score).slice(0, LEAVES_PER_LOOK).map(({ name }) => name);
+  return leaves
+    .sort((a, b) => b.score - a.score)
+    .slice(0, LEAVES_PER_LOOK)
+    .map(({ name }) => name);
 }

@@ -24,7 +24,8 @@ export async function loadEngine(inputs, files, runtime) {
       blocks.reduce((at, block) => (signature.set(block, at), at + block.length), 0);
       return signature;
     },
-    release: () => Promise.all(parts.flatMap((part) => part.graphs).map((graph) => graph.release())),
+    release: () =>
+      Promise.all(parts.flatMap((part) => part.graphs).map((graph) => graph.release())),
   };
 }
 
@@ -38,7 +39,9 @@ async function loadPart(file, sizing, weight) {
     const features = await extract.run({ pixels });
     if (features.descriptors?.size === 0) return new Float32Array(idf.length);
     const found = await pool.run(Object.fromEntries(pool.inputNames.map((n) => [n, features[n]])));
-    const values = idf ? histogram(found, idf, parseJson(file("options.json"))) : found.signature.data;
+    const values = idf
+      ? histogram(found, idf, parseJson(file("options.json")))
+      : found.signature.data;
     return values.map((value) => value * weight);
   }
   return { describe, graphs: [extract, pool] };

@@ -16,7 +16,9 @@ export function parseJson(bytes) {
 export function readTensors(buffer) {
   const start = 8 + new DataView(buffer).getUint32(0, true);
   const tensors = {};
-  for (const [name, { dtype, data_offsets: at }] of Object.entries(parseJson(buffer.slice(8, start)))) {
+  for (const [name, { dtype, data_offsets: at }] of Object.entries(
+    parseJson(buffer.slice(8, start)),
+  )) {
     const bytes = buffer.slice(start + at[0], start + at[1]);
     if (dtype === "F16") tensors[name] = Float32Array.from(new Uint16Array(bytes), fromHalf);
     else if (dtype === "I64") tensors[name] = Float64Array.from(new BigInt64Array(bytes), Number);

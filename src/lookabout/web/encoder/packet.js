@@ -20,7 +20,10 @@ export function pack(payload, context, fingerprint) {
 function packContext({ fix, heading, turned_deg: turned }) {
   let flags = fix ? 0x80 : 0;
   const bytes = fix ? packFix(fix) : [];
-  for (const [flag, angle] of [[0x40, heading], [0x20, turned]]) {
+  for (const [flag, angle] of [
+    [0x40, heading],
+    [0x20, turned],
+  ]) {
     if (angle == null) continue;
     flags |= flag;
     bytes.push(Math.floor((angle * 256) / 360 + 0.5) & 255);

@@ -59,14 +59,14 @@ async function downloadEngine(card) {
 
 async function encode({ picture, context }) {
   const card = await currentModel();
-  const started = performance.now();
   const signature = await loaded.engine.describe(picture);
-  const describeMs = performance.now() - started;
   let channelBytes = 0;
   if (codecFiles.size > MOST_KEPT_FILES) codecFiles = new Map();
   async function read(name) {
     const isFrozen = card.codec !== "anchors" || name.startsWith("tree");
-    const url = downlink(`${card.fingerprint}/codec/${name}${isFrozen ? "" : `?revision=${card.revision}`}`);
+    const url = downlink(
+      `${card.fingerprint}/codec/${name}${isFrozen ? "" : `?revision=${card.revision}`}`,
+    );
     if (!codecFiles.has(url)) {
       const data = await (await request(url)).arrayBuffer();
       channelBytes += data.byteLength;
@@ -76,7 +76,7 @@ async function encode({ picture, context }) {
   }
   const encoder = card.codec === "anchors" ? encodeAnchors : encodeMcvd;
   const payload = await encoder(read, signature, context.fix, payloadBytes(BITS, context));
-  return { packet: pack(payload, context, card.fingerprint), channelBytes, describeMs };
+  return { packet: pack(payload, context, card.fingerprint), channelBytes };
 }
 
 let queue = Promise.resolve();

@@ -11,14 +11,15 @@ from PIL import Image
 import lookabout
 from lookabout import geo, images
 from lookabout.codec import packet
-from lookabout.codec.division import Division
+from lookabout.codec.tiles import tile_of
+from lookabout.codec.tree import fit_tree
 from lookabout.evaluation.first_look import answer_all
 from lookabout.evaluation.protocol import has_gps
 from lookabout.evaluation.queries import QuerySet
 from lookabout.inputs import checked_context
 from lookabout.model import CODECS
-from lookabout.sensing.saliency import view_saliency
-from lookabout.types import Context, Description, Fix, no_progress
+from lookabout.sensing.saliency import hold_out, view_saliency
+from lookabout.types import Description, no_progress
 
 BITS = 128
 BOUNDARY_M = 50
@@ -28,56 +29,56 @@ STRANGERS_EACH = 150
 
 def costs(queries):
     coding_s, look_s, advice_s, downloaded = [], [], [], []
-    with queries.index.reading() as (collection, _):
-        references, decoder = collection.references, collection.decoder
-        files = {name: decoder.file(name) for name in decoder.names()}
+    with queries.index.reading() as collection:
+        model, views = collection.model, collection.views
+        files = {name: model.decoder.file(name, views) for name in model.decoder.names(views)}
+        references = views.everything()
     for query in queries.queries[:: len(queries.queries) // TIMED_QUERIES + 1]:
         description, context = queries.description(query), checked_context(query.fix)
-        data, encode_s = timed(
-            collection.client.encode_signature, description.signature, BITS, context
-        )
-        payload = packet.unpack(data, collection.card.fingerprint).payload
-        coding_s.append(encode_s + timed(decoder.decode, payload)[1])
+        queries.index.packet_for(description, BITS, context)  # Fetches the channel files.
+        data, encode_s = timed(queries.index.packet_for, description, BITS, context)
+        payload = packet.unpack(data, model.card.fingerprint).payload
+        with queries.index.reading() as collection:
+            coding_s.append(encode_s + timed(model.decoder.decode, payload, collection.views)[1])
         session = queries.index.session()
         look_s.append(timed(session.look, description)[1])
         advice_s.append(timed(session.reject)[1])
         fetched = []
-        encoder = CODECS[collection.card.codec].encoder(
+        encoder = CODECS[model.card.codec].encoder(
             lambda name, to=fetched: to.append(name) or files[name]
         )
         encoder.encode(description.signature, context, BITS // 8)
         downloaded.append(sum(len(files[name]) for name in fetched if "-" in name))
+    leaves = len(list(model.tree.leaves()))
     describe_ms = median_ms(queries.describe_times_s)
     print_row("describing, ms", describe_ms)
     print_row("encoding and decoding, ms", f"{median_ms(coding_s):.2f}")
     print_row("a whole look, ms", describe_ms + median_ms(look_s))
     print_row("rejection and advice, ms", f"{median_ms(advice_s):.2f}")
-    print_row("fitting the codec, s", timed(CODECS[collection.card.codec].fit, references)[1])
-    print_row("saliency, s", timed(view_saliency, references)[1])
+    print_row("fitting the codec, s", timed(fit_tree, references.signatures, leaves)[1])
+    print_row("saliency, s", timed(lambda: view_saliency(hold_out(references, 4096)))[1])
     print_row(
         "largest channel file, KB", max(len(f) for name, f in files.items() if "-" in name) / 1e3
     )
     print_row("channel files for a first look, KB", float(np.mean(downloaded)) / 1e3)
-    print_row("encoder, MB", sum(map(len, collection.engine.files().values())) / 1e6)
+    info = queries.index.info()
+    view_bytes = (info.size_bytes - sum(map(len, model.files.values()))) / info.views
+    print_row("on disk for each view, KB", view_bytes / 1e3)
+    print_row("encoder, MB", sum(map(len, model.engine.files().values())) / 1e6)
 
 
 def boundaries(queries):
     """What a packet loses against the whole signature, near boundaries and away from them."""
-    with queries.index.reading() as (collection, _):
-        division = Division.from_bytes(collection.decoder.file("gps"))
-    # A fix's outer ring lies at three standard deviations.
-    accuracy_m = (
-        geo.SIGMAS_IN_ACCURACY * ((BOUNDARY_M / 3) ** 2 - (geo.SAME_PLACE_M / 2) ** 2) ** 0.5
-    )
+    ring = BOUNDARY_M * 1j ** np.arange(4)
     outcomes = []
     for query in (query for query in queries.queries if query.correct_ids):
         signature = queries.description(query).signature
-        truth = Context(Fix(query.photo.lat, query.photo.lon, accuracy_m))
+        around = geo.moved(query.photo.lat, query.photo.lon, ring.real, ring.imag)
         sessions = (queries.index.session(query.fix, 122, bits) for bits in (None, BITS))
         hits = [
             query.is_answered_by(session.look(Description(signature, {}))) for session in sessions
         ]
-        outcomes.append([np.count_nonzero(division.posterior(signature, truth)) > 1, *hits])
+        outcomes.append([len(set(tile_of(around))) > 1, *hits])
     near, whole, coded = np.array(outcomes).T
     for name, kept in ((f"within {BOUNDARY_M} m of a boundary", near), ("elsewhere", ~near)):
         recalls = f"{100 * whole[kept].mean():.1f} / {100 * coded[kept].mean():.1f} of {kept.sum()}"

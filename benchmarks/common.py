@@ -2,8 +2,13 @@
 
 import argparse
 import logging
+import signal
+import subprocess
+import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -21,6 +26,22 @@ def timed(function, *args, **options):
     started = time.perf_counter()
     result = function(*args, **options)
     return result, time.perf_counter() - started
+
+
+@contextmanager
+def serving(index):
+    """`lookabout serve` with its defaults, on a free port of this machine."""
+    command = [sys.executable, "-m", "lookabout", "serve", index, "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            url, token = (
+                process.stdout.readline().split()[1],
+                process.stdout.readline().split("=")[1],
+            )
+            signed = {"Authorization": f"Bearer {token.strip()}"}
+            yield SimpleNamespace(url=url, signed=signed, pid=process.pid)
+        finally:
+            process.send_signal(signal.SIGINT)
 
 
 def median_ms(seconds):

@@ -1,0 +1,94 @@
+"""What `lookabout eval` and its report measure, as tables and plots for the documentation."""
+
+import argparse
+import base64
+from collections import defaultdict
+from pathlib import Path
+
+from common import print_header, print_row
+
+import lookabout
+from lookabout.evaluation import protocol
+from lookabout.evaluation.first_look import FirstLook
+from lookabout.evaluation.queries import QuerySet
+from lookabout.evaluation.rates import BITS, RateStudy
+from lookabout.evaluation.second_look import STRATEGIES, TURNS_DEG, measure_second_looks
+from lookabout.reports.plots import line_plot
+from lookabout.types import no_progress
+
+PICTURES = Path(__file__).parents[1] / "docs" / "pictures"
+
+
+def with_interval(value, bounds):
+    return f"{value} ({bounds[0]:.0f}-{bounds[1]:.0f})"
+
+
+def print_table(title, names, cells):
+    print_header(title, *names)
+    for label, row in cells.items():
+        print_row(label, *(row.get(name, "") for name in names))
+
+
+def recall(sets):
+    recalls, found, second = (defaultdict(dict) for _ in range(3))
+    for name, queries in sets.items():
+        recalls["engine chosen"][name] = queries.index.info().engine
+        for row in protocol.evaluate(queries, 128, no_progress):
+            if not isinstance(row, FirstLook):
+                failure = with_interval(row.second_look_failure, row.second_look_failure_interval)
+                second[row.method + ", compass" * row.compass][name] = failure
+                continue
+            method = row.method + ", GPS" * (row.gps and "GPS" not in row.method)
+            recalls[method][name] = with_interval(row.recall_at_1, row.recall_at_1_interval)
+            if row.correct_found is not None:
+                found[method][name] = f"{row.found_correct} / {row.correct_found}"
+    print_table("recall@1 (95% interval)", sets, recalls)
+    print_table("found that are correct / correct that are found", sets, found)
+    print_table(
+        "still wrong after a second look", {n: 0 for row in second.values() for n in row}, second
+    )
+
+
+def turns(sets):
+    (queries,) = sets.values()
+    cells, fixed = defaultdict(dict), list(map(str, TURNS_DEG))
+    for bits in (None, 128):
+        measured = measure_second_looks(queries, bits, False, no_progress, STRATEGIES)
+        rows = {row.strategy: row for row in measured}
+        rows["best fixed turn"] = min(map(rows.pop, fixed), key=lambda row: row.second_look_failure)
+        cells["first look"][measured[0].method] = measured[0].first_look_failure
+        for strategy, row in rows.items():
+            cells[strategy][row.method] = row.second_look_failure
+    print_table("still wrong", list(cells["first look"]), cells)
+
+
+def rates(sets):
+    ((name, queries),) = sets.items()
+    gps = protocol.has_gps(queries)
+    curves, cells = defaultdict(list), defaultdict(dict)
+    for point in RateStudy(queries, gps).points(no_progress):
+        curves[point.method].append((point.mean_bytes, point.recall_at_1))
+        unsized = f"{point.recall_at_1} at {point.mean_bytes:,.0f} bytes"
+        cells[point.method][point.bits or "other"] = point.recall_at_1 if point.bits else unsized
+    print_table(f"{name}{', with GPS' * gps}: bits", [*BITS[:-1], "other"], cells)
+    plot = line_plot({"recall@1, %": curves}, "bytes sent", xscale="log")
+    (PICTURES / f"rates-{name}.svg").write_bytes(base64.b64decode(plot.partition(",")[2]))
+    print(f"\n![Recall against bytes sent, on {name}](pictures/rates-{name}.svg)")
+
+
+def main():
+    studies = {study.__name__: study for study in (recall, turns, rates)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("study", choices=studies)
+    parser.add_argument("pairs", type=Path, nargs="+", metavar="INDEX QUERIES")
+    options = parser.parse_args()
+    pairs = zip(options.pairs[::2], options.pairs[1::2], strict=True)
+    sets = {
+        source.parent.name: QuerySet(lookabout.open(index), source, no_progress)
+        for index, source in pairs
+    }
+    studies[options.study](sets)
+
+
+if __name__ == "__main__":
+    main()

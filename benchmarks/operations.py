@@ -1,0 +1,116 @@
+"""Every operation through the library, the command line and HTTP, on each index given."""
+
+import argparse
+import itertools
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import httpx
+from common import median_ms, print_header, print_row, serving, timed
+
+import lookabout
+from lookabout.types import Context
+
+QUICK_RUNS = 9
+
+
+def quick(function, *arguments, **options):
+    """The median of several runs, after a first that loads what it needs."""
+    return median_ms([timed(function, *arguments, **options)[1] for _ in range(1 + QUICK_RUNS)][1:])
+
+
+def once(function, *arguments, **options):
+    return 1000 * timed(function, *arguments, **options)[1]
+
+
+def library(folder, photo):
+    index = lookabout.open(folder)
+    session = index.session()
+    session.look(photo)
+    yield "open", quick(lookabout.open, folder)
+    yield "info", quick(index.info)
+    yield "look", quick(lambda: index.session().look(photo))
+    yield "look, 128 bits", quick(lambda: index.session(bits=128).look(photo))
+    packet = index.packet_for(index.describe(photo), 128, Context())
+    yield "receive", quick(lambda: index.session().receive(packet))
+    yield "advice", quick(session.advice)
+    yield "survey", once(index.survey)
+    yield "add one", once(index.add, photo)
+    yield "remove one", once(index.remove, photo)
+
+
+def command_line(folder, photo):
+    for name, *arguments in (
+        ("--help",),
+        ("info", folder),
+        ("scan", photo),
+        ("locate", folder, photo),
+        ("survey", folder, "--json"),
+        ("export", folder, folder.with_name("downlink")),
+        ("add", folder, photo),
+        ("remove", folder, photo),
+    ):
+        command = [sys.executable, "-m", "lookabout", name, *arguments]
+        yield name, once(subprocess.run, command, check=True, capture_output=True)
+
+
+def http(folder, photo):
+    packet = lookabout.Client(folder.with_name("downlink")).encode(photo)
+    with (
+        serving(folder) as server,
+        httpx.Client(
+            base_url=server.url, headers=server.signed, timeout=600, trust_env=False
+        ) as web,
+    ):
+
+        def call(method, path, **options):
+            return web.request(method, path, **options).raise_for_status()
+
+        visit = {
+            "Lookabout-Visit": call("POST", "/api/look/packet", content=packet).json()["visit"]
+        }
+        yield "look/packet", quick(call, "POST", "/api/look/packet", content=packet)
+        yield "look/photo", quick(call, "POST", "/api/look/photo", content=photo.read_bytes())
+        for path in ("reject", "advice"):
+            yield path, quick(call, "POST", f"/api/{path}", headers=visit)
+        for path in (
+            *("/health", "/metrics", "/api/thumbnails/1", "/api/coverage", "/api/coverage/1"),
+            *("/downlink/current/codec/leaf-0-0", "/api/photos"),
+        ):
+            yield path, quick(call, "GET", path)
+        yield "/api/survey", once(call, "GET", "/api/survey")
+        yield (
+            "upload one",
+            once(call, "POST", "/api/photos", files={"files": ("new.jpg", photo.read_bytes())}),
+        )
+        (added,) = call("GET", "/api/photos?text=new.jpg").json()
+        yield "delete one", once(call, "DELETE", f"/api/photos/{added['id']}")
+
+
+def main(arguments=None):
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("photo", type=Path, help="one that is in none of the indexes")
+    parser.add_argument("indexes", type=Path, nargs="+")
+    options = parser.parse_args(arguments)
+    columns = []
+    for index in options.indexes:
+        with TemporaryDirectory() as scratch:
+            folder = shutil.copytree(index, Path(scratch, "index"))
+            ways = {"library": library, "command": command_line, "HTTP": http}
+            columns.append(
+                {
+                    f"{way}: {name}": ms
+                    for way, run in ways.items()
+                    for name, ms in run(folder, options.photo)
+                }
+            )
+    print_header("ms", *(index.name for index in options.indexes))
+    for name in dict.fromkeys(itertools.chain(*columns)):
+        print_row(name, *(column[name] for column in columns))
+
+
+if __name__ == "__main__":
+    main()

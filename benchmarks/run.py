@@ -1,0 +1,89 @@
+"""Runs every benchmark, and writes its tables and plots into docs/benchmarks.md."""
+
+import argparse
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import lookabout
+
+HERE = Path(__file__).parent
+PAGE = HERE.parent / "docs" / "benchmarks.md"
+
+
+def sections(data, scratch):
+    """For each marked part of the page, the script and its arguments."""
+
+    def index(name):
+        return scratch / name
+
+    def pair(name):
+        return [index(name), data / name / "queries.csv"]
+
+    def costs(name, *strangers):
+        return ["codec_and_sensing", *pair(name), *(pair(other)[1] for other in strangers)]
+
+    photo = data / "lund" / "01.jpg"
+    return {
+        "recall": [
+            "accuracy",
+            "recall",
+            *pair("london"),
+            *pair("cambridge"),
+            *pair("covers"),
+            *pair("ukbench"),
+        ],
+        "turns": ["accuracy", "turns", *pair("cambridge")],
+        "rates-london": ["accuracy", "rates", *pair("london")],
+        "rates-covers": ["accuracy", "rates", *pair("covers")],
+        "costs-london": costs("london", "cambridge", "covers"),
+        "costs-cambridge": costs("cambridge", "london", "covers"),
+        "costs-covers": costs("covers", "london", "ukbench"),
+        "pytorch": ["pytorch", data],
+        "colmap-covers": ["colmap", data, "--sets", "covers"],
+        "colmap-london": ["colmap", data, "--sets", "london", "--every", "4"],
+        "words": ["words_ablations", data],
+        "decoding": ["decoding"],
+        "browser": ["browser", *pair("london"), *pair("covers")],
+        "serving": ["serving", *pair("london")],
+        "operations": ["operations", photo, index("covers"), index("london")],
+        "scale": ["scale", index("cambridge"), scratch, "--keep"],
+        "scale-words": ["scale", index("million"), scratch, "--keep", "--views", "30000", "300000"],
+    }
+
+
+def build(folder, data):
+    if folder.name == "million":
+        words = lookabout.WordsOptions(branching=100, depth=3)
+        lookabout.build(data / "london" / "references.csv", folder, "words", words=words)
+    else:
+        lookabout.build(data / folder.name / "references.csv", folder)
+
+
+def write_section(name, tables):
+    marked = re.compile(f"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
+    PAGE.write_text(marked.sub(lambda _: f"{tables}\n", PAGE.read_text()))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="a folder of data sets; see docs/benchmarks.md")
+    parser.add_argument("scratch", type=Path, help="for indexes, which later runs use again")
+    parser.add_argument("--only", nargs="+", choices=list(sections(Path(), Path())))
+    options = parser.parse_args()
+    options.scratch.mkdir(exist_ok=True)
+    every = sections(options.data, options.scratch)
+    for name in options.only or every:
+        script, *arguments = every[name]
+        for folder in arguments:
+            if Path(folder).parent == options.scratch and not Path(folder).exists():
+                build(folder, options.data)
+        command = [sys.executable, HERE / f"{script}.py", *arguments]
+        tables = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+        print(name, tables, flush=True)
+        write_section(name, tables)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,13 +1,13 @@
 import cv2
 import numpy as np
 import pytest
+from lookabout.engines.words.inverted_file import InvertedFile
 from PIL import Image
 from scipy import sparse
 
 import lookabout
 from lookabout.engines.graph import Graph, GraphWriter
 from lookabout.engines.words import tree
-from lookabout.engines.words.inverted_file import InvertedFile
 from lookabout.model import choose_engine
 from lookabout.types import Description, Panorama, Photo, no_progress
 

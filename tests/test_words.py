@@ -1,15 +1,15 @@
 import cv2
 import numpy as np
 import pytest
-from lookabout.engines.words.inverted_file import InvertedFile
 from PIL import Image
 from scipy import sparse
 
 import lookabout
 from lookabout.engines.graph import Graph, GraphWriter
 from lookabout.engines.words import tree
+from lookabout.inverted_file import scores_in_memory
 from lookabout.model import choose_engine
-from lookabout.types import Description, Panorama, Photo, no_progress
+from lookabout.types import Panorama, Photo, no_progress
 
 
 def quantise(vocabulary, descriptors, paths):
@@ -43,10 +43,7 @@ def test_the_inverted_file_agrees_with_plain_arithmetic(kernel):
         if kernel == "cosine"
         else np.minimum(values, values[4]) ** 2 @ np.ones(200)
     )
-    worst = np.array([plain.argmin()])
-    found, scores = InvertedFile(rows, kernel).search(Description(rows[4:5], {}), 5, worst)
-    assert set(found) == {*np.argsort(-plain)[:5], *worst}
-    assert scores == pytest.approx(plain[found])
+    assert scores_in_memory(rows[4:5], rows.T.tocsr(), kernel) == pytest.approx(plain)
 
 
 def test_a_tilted_cover_is_found_with_its_outline(town, shops, tmp_path):

@@ -63,7 +63,7 @@ def build(folder, data):
 
 def write_section(name, tables):
     marked = re.compile(f"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-    PAGE.write_text(marked.sub(lambda _: f"{tables}\n", PAGE.read_text()))
+    PAGE.write_text(marked.sub(lambda _: f"{tables}\n", PAGE.read_text(), count=1))
 
 
 def main():

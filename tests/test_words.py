@@ -8,7 +8,7 @@ import lookabout
 from lookabout.engines.graph import Graph, GraphWriter
 from lookabout.engines.words import tree
 from lookabout.inverted_file import scores_in_memory
-from lookabout.model import choose_engine
+from lookabout.model import Recipe, choose_engine
 from lookabout.types import Panorama, Photo, no_progress
 
 
@@ -102,4 +102,4 @@ def test_a_collection_with_no_features_builds_and_finds_nothing(blank, tmp_path)
     ],
 )
 def test_auto_goes_by_the_references(photos, engine):
-    assert choose_engine("auto", photos)[0] == engine
+    assert choose_engine(Recipe("auto", None, None, None), photos)[0] == engine

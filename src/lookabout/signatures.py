@@ -49,8 +49,11 @@ def unit_rows(values: Floats) -> Floats:
 def unit_signatures(signatures: Signatures) -> Signatures:
     if isinstance(signatures, np.ndarray):
         return unit_rows(signatures)
-    lengths = np.sqrt((signatures * signatures).sum(axis=1))
-    return sparse.csr_array(signatures / (lengths[:, None] + 1e-12))
+    # On the values alone: SciPy's own elementwise products would sort every row first.
+    unit = sparse.csr_array(signatures, copy=True)
+    row_of = np.repeat(np.arange(unit.shape[0]), np.diff(unit.indptr))
+    unit.data /= (np.sqrt(np.bincount(row_of, unit.data**2)) + 1e-12)[row_of]
+    return unit
 
 
 def to_bytes(signature: Signatures) -> bytes:

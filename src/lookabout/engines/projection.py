@@ -58,3 +58,20 @@ def fit_projection(vectors: Floats, pairs: Ints) -> tuple[Floats, Floats]:
         # Kept small, since a random projection adds noise to every score.
         weight = np.concatenate([weight, (rest - rest @ basis.T @ basis) / 3])
     return weight.astype(np.float32), (-weight @ mean).astype(np.float32)
+
+
+def faithful_projection(vectors: Floats) -> tuple[Floats, Floats]:
+    """Like `fit_projection`, but after centring it keeps inner products as they are.
+
+    It is exact in the references' leading directions, and right on average in the others.
+    """
+    mean = trust(len(vectors)) * vectors.mean(axis=0)
+    width = vectors.shape[1]
+    if width <= SIGNATURE_WIDTH:
+        weight = np.eye(SIGNATURE_WIDTH, width)
+    else:
+        leading = np.linalg.svd(vectors - mean, full_matrices=False)[2][: SIGNATURE_WIDTH // 2]
+        spare = SIGNATURE_WIDTH - len(leading)
+        rest = np.random.default_rng(0).normal(0, spare**-0.5, (spare, width))
+        weight = np.concatenate([leading, rest - rest @ leading.T @ leading])
+    return weight.astype(np.float32), (-weight @ mean).astype(np.float32)

@@ -8,7 +8,7 @@ import numpy as np
 
 from lookabout import geo
 from lookabout.engines.graph import Graph, GraphWriter
-from lookabout.engines.projection import fit_projection
+from lookabout.engines.projection import faithful_projection, fit_projection
 from lookabout.engines.protocol import Files, UsualWrong, Verification
 from lookabout.errors import ModelError
 from lookabout.images import Sizing
@@ -17,6 +17,9 @@ from lookabout.signatures import unit_rows
 from lookabout.types import Arrays, Description, Ints, Pixels, Progress
 
 _WIDEST_VECTOR = 50_000
+# Whitening a few references sets them further apart than any new photo is from them. Confidence,
+# which is calibrated on the references, would then be far too high.
+_FEWEST_WHITENED_VIEWS = 2000
 
 
 class PluginTrainer:
@@ -45,7 +48,10 @@ class PluginTrainer:
     ) -> "PluginEngine":
         vectors = unit_rows(np.concatenate([features[row]["vector"] for row in range(len(poses))]))
         width = vectors.shape[1]
-        weight, bias = fit_projection(vectors, geo.overlapping_pairs(poses))
+        if len(vectors) < _FEWEST_WHITENED_VIEWS:
+            weight, bias = faithful_projection(vectors)
+        else:
+            weight, bias = fit_projection(vectors, geo.overlapping_pairs(poses))
         graph = GraphWriter()
         projected = graph("Gemm", graph("LpNormalization", "vector"), weight, bias, transB=1)
         describe = graph.serialise(

@@ -21,7 +21,7 @@ from lookabout.types import Context, Description, Floats, Ints
 
 SMALL_INDEX_VIEWS = 8192
 
-_LEAVES_FOR_PHOTO, _LEAVES_FOR_SIGNATURE = 64, 16
+_SEARCHED_LEAVES = 64
 # A phone that names views has read the best leaves already. These only add the near misses.
 _LEAVES_FOR_NAMED = 2
 _MOST_TAGGED_VIEWS = 20_000
@@ -114,8 +114,8 @@ class Catalogue:
             poses = tables.layout.poses(entries)
             return _each_once(poses, scores[poses.view])
         if not (len(named) and entries):
-            count = _LEAVES_FOR_PHOTO if query.details else _LEAVES_FOR_SIGNATURE
-            leaves = memory.tree.nearest(signature, _LEAVES_FOR_NAMED if len(named) else count)
+            count = _LEAVES_FOR_NAMED if len(named) else _SEARCHED_LEAVES
+            leaves = memory.tree.nearest(signature, count)
             entries += tables.lists.read(Kind.LEAF, leaves)[1]
         return _each_once(*tables.layout.scores(entries + tables.records(named), signature))
 

@@ -118,6 +118,7 @@ class AnchorDecoder:
 
     def __init__(self, tree_files: Mapping[str, bytes]) -> None:
         self._tree_files = tree_files
+        self._packed: dict[bytes, list[bytes]] = {}
 
     @cached_property
     def _leaves(self) -> list[int]:
@@ -130,7 +131,7 @@ class AnchorDecoder:
             (kind, key) for kind in ("tile", "tag") for key in views.channel_sizes(kind)[0]
         ]
         for kind, key in channels:
-            parts = _channel_files(views.channel(kind, key))
+            parts = self._parts(views.channel(kind, key))
             yield from (f"{kind}-{key}-{part}" for part in range(len(parts)))
 
     def file(self, name: str, views: Views) -> bytes:
@@ -141,7 +142,7 @@ class AnchorDecoder:
         if match := _CHANNEL_NAME.fullmatch(name):
             kind, key, part = match[1], int(match[2]), int(match[3])
             if kind != "tag" or key in _small_tags(views):
-                return _channel_files(views.channel(kind, key))[part]
+                return self._parts(views.channel(kind, key))[part]
         return self._tree_files[name]
 
     def decode(self, payload: bytes, views: Views) -> tuple[Signatures, Ints]:
@@ -152,6 +153,15 @@ class AnchorDecoder:
         present = [score_of[view_id] for view_id in anchors.poses.view.tolist()]
         gram = similarities(anchors.signatures, anchors.signatures) + _RIDGE * np.eye(len(present))
         return mix(np.linalg.solve(gram, present)[None], anchors.signatures), anchors.poses.view
+
+    def _parts(self, members: References) -> list[bytes]:
+        """Under one model a view never changes, so the same ids give the same files."""
+        ids = members.poses.view.tobytes()
+        if (parts := self._packed.get(ids)) is None:
+            if len(self._packed) > _CACHED_FILES:
+                self._packed.clear()
+            parts = self._packed[ids] = _channel_files(members)
+        return parts
 
 
 def pack_anchors(view_ids: Ints, scores: Floats, size_bytes: int) -> bytes:

@@ -1,7 +1,5 @@
-"""The default engine beside DINOv2 with VLAD in PyTorch: recall, build, query and cold start."""
+"""The default engine beside DINOv2 with VLAD in PyTorch: recall, build and query."""
 
-import subprocess
-import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -54,14 +52,6 @@ class Peer:
         return int((self.vlads @ self.vlad(self.tokens([path]))[0]).argmax())
 
 
-def cold_start_ms(*command):
-    runs = (
-        timed(subprocess.run, [sys.executable, *command], check=True, capture_output=True)
-        for _ in range(5)
-    )
-    return median_ms([seconds for _, seconds in runs])
-
-
 def compare(folder, scratch, most_photos):
     index, our_build_s = timed(lookabout.build, folder / "references.csv", scratch / "index")
     peer, their_build_s = timed(Peer, [photo.path for photo in index.photos().values()])
@@ -78,17 +68,11 @@ def compare(folder, scratch, most_photos):
                 photo_id, took_s = timed(look, query.photo.path)
                 hits[name].append(photo_id in query.correct_ids)
                 seconds[name].append(took_s)
-    locate = ("-m", "lookabout", "locate", index.folder, chosen[0].photo.path)
-    imports = ("-c", "import torch; from transformers import AutoImageProcessor, Dinov2Model")
-    bare_imports = ("-c", "import torch, transformers")
     print_header(f"{folder.name}, {len(chosen)} queries", "PyTorch", "Lookabout", "ratio")
     print_row("recall@1", *(100 * np.mean(hits[name]) for name in looks), "")
-    locate_ms = cold_start_ms(*locate)
     for name, theirs, ours in (
         ("build, s", their_build_s, our_build_s),
         ("photo to answer, ms", *map(median_ms, seconds.values())),
-        ("importing the model's classes; all of `locate`, ms", cold_start_ms(*imports), locate_ms),
-        ("importing only the two packages; the same, ms", cold_start_ms(*bare_imports), locate_ms),
     ):
         print_row(name, theirs, ours, f"{theirs / ours:.2f}")
 

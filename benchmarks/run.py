@@ -41,6 +41,7 @@ def sections(data, scratch):
         "costs-cambridge": costs("cambridge", "london", "covers"),
         "costs-covers": costs("covers", "london", "ukbench"),
         "pytorch": ["pytorch", data],
+        "cold-start": ["cold_start", index("london"), photo],
         "colmap-covers": ["colmap", data, "--sets", "covers"],
         "colmap-london": ["colmap", data, "--sets", "london", "--every", "4"],
         "words": ["words_ablations", data],

@@ -3,6 +3,7 @@ import shutil
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 
 import pytest
 
@@ -20,10 +21,10 @@ def run_sql(index, statement):
         connection.execute(statement)
 
 
-def interrupt_at(stage, step):
+def interrupt_at(stage, step, error=KeyboardInterrupt):
     def progress(name, done, total):
         if name == stage and done >= step:
-            raise KeyboardInterrupt
+            raise error
 
     return progress
 
@@ -149,6 +150,13 @@ def test_an_interrupted_build_resumes(shops, engine, tmp_path):
     )
     assert (totals["Describing"], totals["Indexing"]) == (3, 10)
     assert os.listdir(tmp_path) == ["index"]
+
+
+def test_a_build_that_fails_late_keeps_its_work(shops, tiny_network, tmp_path):
+    build = partial(lookabout.build, shops, tmp_path / "index", model=tiny_network)
+    with pytest.raises(LookaboutError):
+        build(progress=interrupt_at("Indexing", 3, LookaboutError))
+    assert build(progress=interrupt_at("Describing", 0, AssertionError)).info().photos == 10
 
 
 def test_an_interrupted_add_or_refit_leaves_the_old_state(shops, shop_index):

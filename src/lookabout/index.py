@@ -108,11 +108,12 @@ class Index:
         )
         return uploads.receive(self.folder, files, add)
 
-    def remove(self, photos: PathLike | Iterable[PathLike | int]) -> int:
+    def remove(self, photos: PathLike | int | Iterable[PathLike | int]) -> int:
         """Remove photos by path or id, and say how many. If one is unknown, none is removed."""
-        listed = [photos] if isinstance(photos, str | os.PathLike) else photos
+        listed = [photos] if isinstance(photos, str | os.PathLike | int) else photos
         return writer.remove(
-            [p if isinstance(p, int) else os.fspath(p) for p in listed], self.folder
+            [os.fspath(p) if isinstance(p, str | os.PathLike) else int(p) for p in listed],
+            self.folder,
         )
 
     def refit(

@@ -98,12 +98,11 @@ class AnchorEncoder:
         channels: list[str] = []
         if context.fix and not self._reads_everything:
             near, is_all = self._tiles.near(context.fix)
-            views_before = np.cumsum(self._tiles.views[near]) - self._tiles.views[near]
-            affordable = near[views_before < _MOST_VIEWS_PER_LOOK]
+            affordable = near[np.cumsum(self._tiles.views[near]) <= _MOST_VIEWS_PER_LOOK]
             channels = [f"tile-{key}" for key in self._tiles.keys[affordable]]
-            if channels and is_all:
+            if is_all and 0 < len(affordable) == len(near):
                 return channels
-        # With no fix, a vague one, or one far from every photo, the picture decides.
+        # With no fix, a vague one, or one among too few or too many photos, the picture decides.
         leaves = self._tree.nearest(signature, _LEAVES_PER_LOOK)
         return channels + [f"leaf-{key}" for key in leaves]
 

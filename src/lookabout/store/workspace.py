@@ -11,11 +11,12 @@ from typing import Any
 import safetensors.numpy
 from filelock import FileLock
 
-from lookabout.errors import LookaboutError, StoreError
+from lookabout.errors import StoreError
 from lookabout.store import database
 from lookabout.types import Arrays
 
 _WORK_NAME = ".work"
+_DRAFT_NAME = "draft"
 _LOCK_NAME = ".lock"
 
 
@@ -33,6 +34,9 @@ class Workspace:
     def keys(self) -> set[str]:
         return {row[0] for row in self._connection.execute("SELECT key FROM staged")}
 
+    def is_empty(self) -> bool:
+        return self._connection.execute("SELECT 1 FROM staged LIMIT 1").fetchone() is None
+
     def put(self, key: str, views: Sequence[tuple[Arrays, bytes]]) -> None:
         """Keep all of one photo's views, or none."""
         rows = (
@@ -49,7 +53,7 @@ class Workspace:
 
     def new_index(self) -> Path:
         """An empty index, out of sight until it is published."""
-        draft = self._folder / "draft"
+        draft = self._folder / _DRAFT_NAME
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir()
         database.create(draft)
@@ -88,17 +92,19 @@ def workspace(index: Path) -> Iterator[Workspace]:
         folder = index / _WORK_NAME if inside else index.with_name(f".{index.name}{_WORK_NAME}")
         with FileLock(index / _LOCK_NAME if inside else folder / _LOCK_NAME):
             folder.mkdir(parents=True, exist_ok=True)
-            resumable = True
+            is_worth_keeping = False
             try:
                 with closing(sqlite3.connect(folder / "staged.sqlite")) as connection:
-                    yield Workspace(folder, connection)
-                resumable = False
-            except LookaboutError:
-                resumable = False
-                raise
+                    work = Workspace(folder, connection)
+                    try:
+                        yield work
+                    except BaseException:
+                        is_worth_keeping = not work.is_empty()
+                        raise
             finally:
-                if not resumable:
-                    shutil.rmtree(folder, ignore_errors=True)
+                shutil.rmtree(
+                    folder / _DRAFT_NAME if is_worth_keeping else folder, ignore_errors=True
+                )
 
 
 def check_free(index: Path, overwrite: bool) -> None:

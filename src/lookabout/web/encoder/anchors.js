@@ -72,10 +72,10 @@ async function channels(read, signature, fix) {
   const names = [];
   let views = 0;
   for (const tile of near.slice(0, MOST_TILES)) {
-    if (views < MOST_VIEWS_PER_LOOK) names.push(`tile-${tile.key}`);
     views += tile.views;
+    if (views <= MOST_VIEWS_PER_LOOK) names.push(`tile-${tile.key}`);
   }
-  if (near.length && near.length <= MOST_TILES) return names;
+  if (near.length && names.length === near.length) return names;
   return names.concat(await nearestLeaves(read, signature));
 }
 

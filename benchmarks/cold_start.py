@@ -9,7 +9,7 @@ from common import median_ms, print_header, print_row, timed
 
 RUNS = 3
 IMPORTS = {
-    "with the model's classes": "import torch; from transformers import AutoImageProcessor, Dinov2Model",
+    "with DINOv2": "import torch; from transformers import AutoImageProcessor, Dinov2Model",
     "the two packages alone": "import torch, transformers",
 }
 

@@ -84,9 +84,14 @@ def http(folder, photo):
         yield "/api/survey", once(call, "GET", "/api/survey")
         yield (
             "upload one",
-            once(call, "POST", "/api/photos", files={"files": ("new.jpg", photo.read_bytes())}),
+            once(
+                call,
+                "POST",
+                "/api/photos",
+                files={"files": ("just-uploaded.jpg", photo.read_bytes())},
+            ),
         )
-        (added,) = call("GET", "/api/photos?text=new.jpg").json()
+        (added,) = call("GET", "/api/photos?text=just-uploaded.jpg").json()
         yield "delete one", once(call, "DELETE", f"/api/photos/{added['id']}")
 
 

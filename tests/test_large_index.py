@@ -81,6 +81,8 @@ def test_lists_give_the_answers_that_memory_does(town, shops, shop_index, monkey
     for query, expected in zip(queries, in_memory, strict=True):
         listed = shop_index.session().look(query).candidates
         assert listed[0].photo_id == expected[0].photo_id
+        by_packet = shop_index.session(bits=128).look(query).candidates
+        assert by_packet[0].photo_id == expected[0].photo_id or expected[0].score < 0.5
         assert listed[0].score == pytest.approx(expected[0].score, abs=1e-3)
 
 

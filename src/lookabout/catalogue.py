@@ -103,6 +103,9 @@ class Catalogue:
             scores = inverted_file.scores_in_memory(signature, memory.postings, memory.kernel)
             return known.poses, scores
 
+        if is_sparse and len(named):  # Histograms hardly overlap, so no other view would score.
+            anchors = tables.references(named)
+            return anchors.poses, similarities(anchors.signatures, signature)[:, 0]
         entries = list(self._around(Context(context.fix)))
         if 0 < self._tagged(context) <= _MOST_TAGGED_VIEWS:
             entries += tables.lists.read(Kind.TAG, np.array([category_code(context.tag)]))[1]

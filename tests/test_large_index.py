@@ -76,14 +76,18 @@ def test_lists_give_the_answers_that_memory_does(town, shops, shop_index, monkey
     shop_index.add(shops / "more")
     shop_index.remove([2, 7])
     queries = [shop_index.describe(square.photograph(square.shops_heading)) for square in town[:4]]
-    in_memory = [shop_index.session().look(query).candidates for query in queries]
+
+    def first_candidates(bits):
+        return [shop_index.session(bits=bits).look(query).candidates[0] for query in queries]
+
+    in_memory = {bits: first_candidates(bits) for bits in (None, 128)}
     monkeypatch.setattr(catalogue, "SMALL_INDEX_VIEWS", 0)
-    for query, expected in zip(queries, in_memory, strict=True):
-        listed = shop_index.session().look(query).candidates
-        assert listed[0].photo_id == expected[0].photo_id
-        by_packet = shop_index.session(bits=128).look(query).candidates
-        assert by_packet[0].photo_id == expected[0].photo_id or expected[0].score < 0.5
-        assert listed[0].score == pytest.approx(expected[0].score, abs=1e-3)
+    for bits, expected in in_memory.items():
+        listed = first_candidates(bits)
+        assert [one.photo_id for one in listed] == [one.photo_id for one in expected]
+        assert bits or [c.score for c in listed] == pytest.approx(
+            [c.score for c in expected], abs=1e-3
+        )
 
 
 def test_photos_past_the_fitted_sample_are_found(town, shops, engine, tmp_path, monkeypatch):

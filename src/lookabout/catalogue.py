@@ -17,7 +17,7 @@ from lookabout.sensing.belief import VIEWS_PER_LOOK, Prior
 from lookabout.signatures import similarities
 from lookabout.store.lists import Kind
 from lookabout.store.tables import Tables
-from lookabout.types import Context, Description, Floats, Ints
+from lookabout.types import Context, Description, Fix, Floats, Ints
 
 SMALL_INDEX_VIEWS = 8192
 
@@ -48,7 +48,7 @@ class Catalogue:
         self._tables = tables
         self._memory = memory
         self._is_small = memory.views <= SMALL_INDEX_VIEWS
-        self._nearby: dict[Context, list[bytes]] = {}
+        self._nearby: dict[Fix | None, list[bytes]] = {}
 
     def everything(self) -> References:
         """All views, by rising id. In a large index this is slow, and looks never need it."""
@@ -84,7 +84,7 @@ class Catalogue:
             poses = (
                 self.everything().poses
                 if self._is_small
-                else self._tables.layout.poses(self._around(Context(context.fix)))
+                else self._tables.layout.poses(self._around(context.fix))
             )
             views_near = float(np.nansum(geo.nearness(context.fix, poses.points_m)))
         memory = self._memory
@@ -106,7 +106,7 @@ class Catalogue:
         if is_sparse and len(named):  # Histograms hardly overlap, so no other view would score.
             anchors = tables.references(named)
             return anchors.poses, similarities(anchors.signatures, signature)[:, 0]
-        entries = list(self._around(Context(context.fix)))
+        entries = list(self._around(context.fix))
         if 0 < self._tagged(context) <= _MOST_TAGGED_VIEWS:
             entries += tables.lists.read(Kind.TAG, np.array([category_code(context.tag)]))[1]
         if is_sparse:
@@ -122,12 +122,12 @@ class Catalogue:
             entries += tables.lists.read(Kind.LEAF, leaves)[1]
         return _each_once(*tables.layout.scores(entries + tables.records(named), signature))
 
-    def _around(self, context: Context) -> list[bytes]:
+    def _around(self, fix: Fix | None) -> list[bytes]:
         """The entries of the tiles around the fix."""
-        if context.fix and context not in self._nearby:
-            keys = self._tiles().keys[self._tiles().near(context.fix)[0]]
-            self._nearby[context] = self._tables.lists.read(Kind.TILE, keys)[1]
-        return self._nearby.get(context, [])
+        if fix and fix not in self._nearby:
+            keys = self._tiles().keys[self._tiles().near(fix)[0]]
+            self._nearby[fix] = self._tables.lists.read(Kind.TILE, keys)[1]
+        return self._nearby.get(fix, [])
 
     def _tiles(self) -> Tiles:
         if self._memory.tiles is None:

@@ -5,7 +5,7 @@ import hashlib
 import mimetypes
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 from fastapi import APIRouter, HTTPException, Request, Response
@@ -16,6 +16,7 @@ from lookabout.errors import LookaboutError, StalePacketError
 from lookabout.index import Index
 from lookabout.server.replies import binary, problems
 from lookabout.server.settings import Demo
+from lookabout.types import Floats
 
 ViewId = Annotated[int, PathPart(ge=1, lt=2**31)]
 
@@ -139,5 +140,5 @@ def _read(path: Path) -> bytes:
     return path.read_bytes()
 
 
-def _points(lat_lon: Any) -> list[list[float]]:
+def _points(lat_lon: Floats) -> list[list[float]]:
     return list(np.round(lat_lon, 5).tolist())

@@ -9,7 +9,6 @@ import numpy as np
 from lookabout import signatures
 from lookabout.errors import StoreError
 from lookabout.poses import POSE, Poses, References
-from lookabout.signatures import similarities
 from lookabout.types import Floats
 
 
@@ -39,7 +38,6 @@ class Layout:
         return [data[row * size : (row + 1) * size] for row in rows]
 
     def unpack(self, records: Sequence[bytes]) -> References:
-        """Dense records may come several to a piece."""
         try:
             if self.sparse:
                 tails = [record[POSE.itemsize :] for record in records]
@@ -58,5 +56,5 @@ class Layout:
     def scores(self, entries: Sequence[bytes], signature: Floats) -> tuple[Poses, Floats]:
         """Dense entries' poses, and their inner products with one signature (1, D)."""
         known = np.frombuffer(b"".join(entries), self.entry)
-        scores = similarities(known["values"].astype(np.float32), signature)[:, 0] * known["scale"]
-        return Poses(known["pose"].copy()), scores
+        unscaled = signatures.similarities(known["values"].astype(np.float32), signature)[:, 0]
+        return Poses(known["pose"].copy()), unscaled * known["scale"]

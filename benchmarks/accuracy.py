@@ -10,10 +10,10 @@ from common import print_header, print_row
 import lookabout
 from lookabout.evaluation import protocol
 from lookabout.evaluation.first_look import FirstLook
+from lookabout.evaluation.plots import line_plot
 from lookabout.evaluation.queries import QuerySet
 from lookabout.evaluation.rates import BITS, RateStudy
 from lookabout.evaluation.second_look import STRATEGIES, TURNS_DEG, measure_second_looks
-from lookabout.reports.plots import line_plot
 from lookabout.types import no_progress
 
 PICTURES = Path(__file__).parents[1] / "docs" / "pictures"

@@ -9,16 +9,17 @@ from common import median_ms, print_header, print_row, timed
 from PIL import Image
 
 import lookabout
-from lookabout import geo, images
-from lookabout.codec import packet
-from lookabout.codec.tiles import tile_of
-from lookabout.codec.tree import fit_tree
 from lookabout.evaluation.first_look import answer_all
 from lookabout.evaluation.protocol import has_gps
 from lookabout.evaluation.queries import QuerySet
-from lookabout.inputs import checked_context
-from lookabout.model import CODECS
-from lookabout.sensing.saliency import hold_out, view_saliency
+from lookabout.papers.aqs.saliency import hold_out, view_saliency
+from lookabout.phone import packet
+from lookabout.phone.tree import fit_tree
+from lookabout.photos import images
+from lookabout.search.inputs import checked_hints
+from lookabout.search.model import CODECS
+from lookabout.space import geo
+from lookabout.space.tiles import tile_of
 from lookabout.types import Description, no_progress
 
 BITS = 128
@@ -29,17 +30,17 @@ STRANGERS_EACH = 150
 
 def costs(queries):
     coding_s, look_s, advice_s, downloaded = [], [], [], []
-    with queries.index.reading() as collection:
-        model, views = collection.model, collection.views
+    with queries.index.reading() as snapshot:
+        model, views = snapshot.model, snapshot.views
         files = {name: model.decoder.file(name, views) for name in model.decoder.names(views)}
         references = views.everything()
     for query in queries.queries[:: len(queries.queries) // TIMED_QUERIES + 1]:
-        description, context = queries.description(query), checked_context(query.fix)
-        queries.index.packet_for(description, BITS, context)  # Fetches the channel files.
-        data, encode_s = timed(queries.index.packet_for, description, BITS, context)
+        description, hints = queries.description(query), checked_hints(query.fix)
+        queries.index.packet_for(description, BITS, hints)  # Fetches the channel files.
+        data, encode_s = timed(queries.index.packet_for, description, BITS, hints)
         payload = packet.unpack(data, model.card.fingerprint).payload
-        with queries.index.reading() as collection:
-            coding_s.append(encode_s + timed(model.decoder.decode, payload, collection.views)[1])
+        with queries.index.reading() as snapshot:
+            coding_s.append(encode_s + timed(model.decoder.decode, payload, snapshot.views)[1])
         session = queries.index.session()
         look_s.append(timed(session.look, description)[1])
         advice_s.append(timed(session.reject)[1])
@@ -47,7 +48,7 @@ def costs(queries):
         encoder = CODECS[model.card.codec].encoder(
             lambda name, to=fetched: to.append(name) or files[name]
         )
-        encoder.encode(description.signature, context, BITS // 8)
+        encoder.encode(description.signature, hints, BITS // 8)
         downloaded.append(sum(len(files[name]) for name in fetched if "-" in name))
     leaves = len(list(model.tree.leaves()))
     describe_ms = median_ms(queries.describe_times_s)

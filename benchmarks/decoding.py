@@ -7,7 +7,7 @@ from common import median_ms, print_header, print_row, timed
 from PIL import Image
 from sklearn.datasets import load_sample_image
 
-from lookabout import images
+from lookabout.photos import images
 
 SIZE = (4032, 3024)
 

@@ -19,13 +19,14 @@ from common import median_ms, print_header, print_row, timed
 from scipy import sparse
 
 import lookabout
-from lookabout import changes, geo
-from lookabout.codec import packet
-from lookabout.inputs import checked_context
-from lookabout.intake import DescribedPhoto
-from lookabout.model import Choices
-from lookabout.poses import to_cartesian_m
-from lookabout.signatures import unit_rows, unit_signatures
+from lookabout.building import changes
+from lookabout.building.intake import DescribedPhoto
+from lookabout.compute.signatures import unit_rows, unit_signatures
+from lookabout.phone import packet
+from lookabout.search.inputs import checked_hints
+from lookabout.search.model import Choices
+from lookabout.space import geo
+from lookabout.space.poses import to_cartesian_m
 from lookabout.store import database
 from lookabout.store.tables import PhotoFile, writing
 from lookabout.types import Description, no_progress
@@ -42,9 +43,9 @@ MOST_IN_FAISS = 2_000_000
 
 class City:
     def __init__(self, real_index, views):
-        with lookabout.open(real_index).reading() as collection:
-            self.card, self.engine = collection.model.card, collection.model.engine
-            real = collection.views.everything()
+        with lookabout.open(real_index).reading() as snapshot:
+            self.card, self.engine = snapshot.model.card, snapshot.model.engine
+            real = snapshot.views.everything()
         self.originals = list(lookabout.open(real_index).photos().values())
         ends = [*real.poses.photo_starts[1:], len(real.poses)]
         self.signatures = [
@@ -96,7 +97,7 @@ def build(real_index, views, folder):
     folder.mkdir()
     database.create(folder)
     # Verification needs the details that synthetic views lack, so the real calibration is kept.
-    changes.Collection.calibrate = lambda collection: collection.revision.calibrations
+    changes.Snapshot.calibrate = lambda snapshot: snapshot.revision.calibrations
     with writing(folder) as tables:
         photos = map(city.photo, range(city.photos))
         choices = Choices(city.card.engine, "it is synthetic", "anchors")
@@ -109,7 +110,7 @@ def make_packets(real_index, views, folder):
     index, queries = lookabout.open(folder), list(City(real_index, views).queries())
     return queries, {
         has_fix: [
-            index.packet_for(query, 128, checked_context(fix if has_fix else None, ACCURACY_M))
+            index.packet_for(query, 128, checked_hints(fix if has_fix else None, ACCURACY_M))
             for _, query, fix in queries
         ]
         for has_fix in (False, True)
@@ -153,12 +154,12 @@ def beside_faiss(folder, queries, packets, firsts):
     import faiss
 
     index = lookabout.open(folder)
-    with index.reading() as collection:
-        known, model = collection.views.everything(), collection.model
+    with index.reading() as snapshot:
+        known, model = snapshot.views.everything(), snapshot.model
         decoded = {
             has_fix: [
                 model.decoder.decode(
-                    packet.unpack(data, model.card.fingerprint).payload, collection.views
+                    packet.unpack(data, model.card.fingerprint).payload, snapshot.views
                 )[0]
                 for data in sent
             ]

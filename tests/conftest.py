@@ -15,8 +15,8 @@ from onnx import helper
 from PIL import Image
 
 import lookabout
-from lookabout.model import ENGINES
-from lookabout.town import generate_town
+from lookabout.cli.town import generate_town
+from lookabout.search.model import ENGINES
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

@@ -5,10 +5,10 @@ import json
 import numpy as np
 
 import lookabout
-from lookabout import changes
+from lookabout.building import changes
+from lookabout.building.intake import DescribedPhoto
 from lookabout.engines.plugin.engine import PluginEngine
-from lookabout.intake import DescribedPhoto
-from lookabout.model import Choices
+from lookabout.search.model import Choices
 from lookabout.store import database
 from lookabout.store.tables import PhotoFile, writing
 from lookabout.types import no_progress

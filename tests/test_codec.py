@@ -5,19 +5,19 @@ from hypothesis import strategies as st
 from scipy import sparse
 from synthetic import add_views, index_of
 
-from lookabout import geo
-from lookabout.codec import entropy
-from lookabout.codec.anchors import pack_anchors, unpack_anchors
-from lookabout.codec.division import cross_validated_channels, divide
-from lookabout.codec.files import pack_file, pack_rows, unpack_file, unpack_rows
-from lookabout.codec.mcvd import McvdCodec
-from lookabout.codec.robust_pca import retrieved_means, robust_pca
+from lookabout.compute.names import from_folder
+from lookabout.compute.signatures import dense, similarities, unit_rows, unit_signatures
 from lookabout.errors import PacketError
-from lookabout.model import CODECS
-from lookabout.names import from_folder
-from lookabout.poses import Poses, References
-from lookabout.signatures import dense, similarities, unit_rows, unit_signatures
-from lookabout.types import Context, Fix, Photo
+from lookabout.papers.mcvd import entropy
+from lookabout.papers.mcvd.codec import McvdCodec
+from lookabout.papers.mcvd.division import cross_validated_channels, divide
+from lookabout.papers.mcvd.robust_pca import retrieved_means, robust_pca
+from lookabout.phone.anchors import pack_anchors, unpack_anchors
+from lookabout.phone.files import pack_file, pack_rows, unpack_file, unpack_rows
+from lookabout.search.model import CODECS
+from lookabout.space import geo
+from lookabout.space.poses import Poses, References
+from lookabout.types import Fix, Hints, Photo
 
 TOWNS = 4
 
@@ -49,36 +49,36 @@ def synthetic_references(count=480):
     return as_references(*synthetic_photos(count))
 
 
-def both_halves(codec, collection):
+def both_halves(codec, snapshot):
     """An encoder that has only the downloads, a function that decodes, and the downloads."""
-    views = collection.views
-    decoder = codec.decoder(from_folder("codec", collection.model.files) | codec.fit(views))
+    views = snapshot.views
+    decoder = codec.decoder(from_folder("codec", snapshot.model.files) | codec.fit(views))
     files = {name: decoder.file(name, views) for name in decoder.names(views)}
     return codec.encoder(files.__getitem__), lambda data: decoder.decode(data, views)[0], files
 
 
 @pytest.fixture(scope="module", params=[False, True], ids=["dense", "sparse"])
-def collection(request, tmp_path_factory):
+def snapshot(request, tmp_path_factory):
     photos = synthetic_photos(is_sparse=request.param)
-    with index_of(tmp_path_factory.mktemp("synthetic"), *photos).reading() as collection:
-        yield collection
+    with index_of(tmp_path_factory.mktemp("synthetic"), *photos).reading() as snapshot:
+        yield snapshot
 
 
 @pytest.fixture(scope="module")
-def references(collection):
-    return collection.views.everything()
+def references(snapshot):
+    return snapshot.views.everything()
 
 
 @pytest.fixture(scope="module", params=["anchors", "mcvd", "mcvd-tag"])
-def halves(request, collection):
-    return both_halves(CODECS[request.param], collection)
+def halves(request, snapshot):
+    return both_halves(CODECS[request.param], snapshot)
 
 
-def recall(halves, references, size_bytes, context_of):
+def recall(halves, references, size_bytes, hints_of):
     encoder, decode, _ = halves
     hits = []
     for row in range(0, 480, 7):
-        payload = encoder.encode(references.signatures[row : row + 1], context_of(row), size_bytes)
+        payload = encoder.encode(references.signatures[row : row + 1], hints_of(row), size_bytes)
         assert len(payload) <= size_bytes
         hits.append(similarities(references.signatures, decode(payload)).argmax() == row)
     return np.mean(hits)
@@ -87,17 +87,17 @@ def recall(halves, references, size_bytes, context_of):
 @pytest.mark.parametrize("size_bytes", [16, 37, 256])
 def test_a_signature_finds_itself_by_fix_by_tag_or_by_looks(halves, references, size_bytes):
     poses = references.poses
-    for context_of in (
-        lambda row: Context(Fix(*poses.lat_lon[row], 30)),
-        lambda row: Context(tag=f"town {row % TOWNS}"),
-        lambda row: Context(),
+    for hints_of in (
+        lambda row: Hints(Fix(*poses.lat_lon[row], 30)),
+        lambda row: Hints(category=f"town {row % TOWNS}"),
+        lambda row: Hints(),
     ):
-        assert recall(halves, references, size_bytes, context_of) > 0.9
+        assert recall(halves, references, size_bytes, hints_of) > 0.9
 
 
 def test_the_smallest_payloads_fit(halves, references):
-    assert recall(halves, references, 2, lambda row: Context()) < recall(
-        halves, references, 4, lambda row: Context()
+    assert recall(halves, references, 2, lambda row: Hints()) < recall(
+        halves, references, 4, lambda row: Hints()
     )
 
 
@@ -118,19 +118,19 @@ def test_a_crowded_channel_is_served_in_parts(tmp_path):
     photos, signatures = synthetic_photos(900)
     index = index_of(tmp_path, photos[:20], signatures[:20])
     add_views(index, photos[20:], signatures[20:])
-    with index.reading() as collection:
-        encoder, _, files = both_halves(CODECS["anchors"], collection)
+    with index.reading() as snapshot:
+        encoder, _, files = both_halves(CODECS["anchors"], snapshot)
     assert len([name for name in files if name.startswith("leaf-0-")]) > 2
-    assert unpack_anchors(encoder.encode(signatures[-1:], Context(), 16))[0][0] == 900
+    assert unpack_anchors(encoder.encode(signatures[-1:], Hints(), 16))[0][0] == 900
 
 
 def test_a_fix_on_a_boundary_is_coded_in_both_channels(tmp_path):
-    with index_of(tmp_path, *synthetic_photos()).reading() as collection:
-        encoder, decode, _ = both_halves(McvdCodec("gps", channels=12), collection)
-        references, shared = collection.views.everything(), []
+    with index_of(tmp_path, *synthetic_photos()).reading() as snapshot:
+        encoder, decode, _ = both_halves(McvdCodec("gps", channels=12), snapshot)
+        references, shared = snapshot.views.everything(), []
     for row in range(100):
-        context = Context(Fix(*references.poses.lat_lon[row], 122))
-        payload = encoder.encode(references.signatures[row : row + 1], context, 16)
+        hints = Hints(Fix(*references.poses.lat_lon[row], 122))
+        payload = encoder.encode(references.signatures[row : row + 1], hints, 16)
         if payload[0] & 0x40:
             shared.append((references.signatures @ decode(payload)[0]).argmax() == row)
     assert len(shared) >= 10

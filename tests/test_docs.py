@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from lookabout.cli.app import app
-from lookabout.codec.anchors import pack_anchors
-from lookabout.codec.packet import Packet, pack
-from lookabout.types import Context, Fix
+from lookabout.phone.anchors import pack_anchors
+from lookabout.phone.packet import Packet, pack
+from lookabout.types import Fix, Hints
 
 ROOT = Path(__file__).parents[1]
 
@@ -19,8 +19,8 @@ def test_the_documented_test_vectors_hold():
     for *cells, expected in rows:
         anchors, fix, heading, turn = ([*map(float, re.findall(r"-?[\d.]+", c))] for c in cells)
         payload = pack_anchors(np.array(anchors[::2], int), np.array(anchors[1::2]), 16)
-        context = Context(Fix(*fix) if fix else None, *(heading or [None]), *(turn or [None]))
-        assert pack(Packet(payload, context), "0123456789abcdef").hex() == expected.strip(" `")
+        hints = Hints(Fix(*fix) if fix else None, *(heading or [None]), *(turn or [None]))
+        assert pack(Packet(payload, hints), "0123456789abcdef").hex() == expected.strip(" `")
 
 
 def test_every_command_is_documented():

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from lookabout import geo
-from lookabout.poses import Poses
+from lookabout.space import geo
+from lookabout.space.poses import Poses
 from lookabout.types import Photo
 
 

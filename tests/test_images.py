@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from lookabout import images
 from lookabout.errors import PhotoError
+from lookabout.photos import images
 from lookabout.types import Panorama
 
 

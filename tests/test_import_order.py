@@ -1,61 +1,57 @@
 import ast
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import lookabout
 
 PACKAGE = Path(lookabout.__file__).parent
-# A module may import from its own part and from earlier layers, never from a sibling.
+# A part imports from its own layer and from earlier ones, and nothing imports in a circle.
 LAYERS = [
-    {"errors", "types"},
-    {"poses"},
-    {"geo", "images", "signatures", "parallel", "names", "video", "exports"},
-    {"sources", "codec", "sensing", "store", "town", "gist", "engines", "cluster"},
-    {"engines.learned", "engines.words", "engines.plugin", "inverted_file"},
-    {"engines.both", "catalogue"},
-    {"inputs", "listing", "surveying", "coverage"},
-    {"model"},
-    {"client", "intake", "guide"},
-    {"collection", "selection", "uploads"},
-    {"session", "changes", "survey"},
-    {"writer"},
-    {"index"},
-    {"__init__"},
-    {"evaluation", "server"},
-    {"reports"},
-    {"cli"},
-    {"__main__"},
+    {"errors", "types", "compute"},
+    {"space", "photos", "reports"},
+    {"engines", "store", "phone", "papers"},
+    {"search"},
+    {"building", "survey"},
+    {"__init__", "index", "session", "client"},
+    {"evaluation", "server", "cli", "__main__"},
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
+MODULES = {path.relative_to(PACKAGE).with_suffix("").parts: path for path in PACKAGE.rglob("*.py")}
 
 
-def part_of(names):
-    return next((p for p in (".".join(names[:2]), *names[:1]) if p in DEPTH), None)
+def module_of(names):
+    """The module that holds a dotted name."""
+    while names not in MODULES and (*names, "__init__") not in MODULES:
+        names = names[:-1]
+    return names if names in MODULES else (*names, "__init__")
 
 
-def imported_parts(path):
+def imported_modules(path):
     for node in ast.walk(ast.parse(path.read_text())):
         if isinstance(node, ast.Import):
-            modules = [alias.name for alias in node.names]
+            dotted = [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
             assert not node.level, f"{path} has a relative import"
-            modules = [f"{node.module}.{alias.name}" for alias in node.names]
+            dotted = [f"{node.module}.{alias.name}" for alias in node.names]
         else:
             continue
-        for top, *names in (module.split(".") for module in modules):
+        for top, *names in (name.split(".") for name in dotted):
             if top == "lookabout":
-                yield part_of(names) or "__init__"
+                yield module_of(tuple(names))
 
 
 def test_imports_run_one_way():
-    for path in PACKAGE.rglob("*.py"):
-        own = part_of(path.relative_to(PACKAGE).with_suffix("").parts)
-        assert own, f"{path} is in no layer"
-        for other in imported_parts(path):
-            assert other == own or DEPTH[other] < DEPTH[own], f"{path} imports {other}"
-            if own in ("codec", "sensing"):
-                assert other != "images", f"{path} must not see pixels"
+    by_module = {module: set(imported_modules(path)) for module, path in MODULES.items()}
+    by_part = {part: set() for part in DEPTH}
+    for module, others in by_module.items():
+        for other in others:
+            assert DEPTH[other[0]] <= DEPTH[module[0]], f"{module} imports {other}"
+            by_part[module[0]] |= {other[0]} - {module[0]}
+    for graph in (by_module, by_part):
+        TopologicalSorter(graph).prepare()
+    assert "photos" not in by_part["phone"] | by_part["store"]
 
 
 def test_help_imports_no_numeric_library():

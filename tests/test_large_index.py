@@ -9,13 +9,15 @@ from hypothesis import strategies as st
 from synthetic import add_views, index_of
 
 import lookabout
-from lookabout import catalogue, geo, intake, surveying
-from lookabout.codec.tiles import Tiles, tile_of
-from lookabout.signatures import unit_rows
+from lookabout.building import intake, saliency
+from lookabout.compute.signatures import unit_rows
+from lookabout.search import retrieval
+from lookabout.space import geo
+from lookabout.space.tiles import Tiles, tile_of
 from lookabout.store.lists import Kind
 from lookabout.types import Description, Fix, Photo
 
-VIEWS = catalogue.SMALL_INDEX_VIEWS + 1000
+VIEWS = retrieval.SMALL_INDEX_VIEWS + 1000
 
 
 @pytest.fixture(scope="module")
@@ -51,8 +53,8 @@ def test_a_view_is_found_without_reading_the_rest(city, large_index, bits, accur
         )
         assert session.look(seen_again(signatures, row)).candidates[0].path == str(row)
         assert session.reject().turn_deg is not None
-    with large_index.reading() as collection:
-        assert collection.revision.memory.everything is None
+    with large_index.reading() as snapshot:
+        assert snapshot.revision.memory.everything is None
 
 
 def test_lists_and_saliency_follow_add_and_remove(city, large_index, tmp_path):
@@ -63,16 +65,16 @@ def test_lists_and_saliency_follow_add_and_remove(city, large_index, tmp_path):
     assert index.session().look(seen_again(signatures, VIEWS - 1)).candidates[0].photo_id == VIEWS
     assert min(c.photo_id for c in index.session().look(seen_again(signatures, 0)).candidates) > 50
     assert len(index.survey()) == index.info().views == VIEWS - 50
-    with index.reading() as collection:
+    with index.reading() as snapshot:
         for kind in (Kind.LEAF, Kind.TILE, Kind.TAG):
-            keys, sizes = collection.tables.lists.sizes()[kind]
-            listed = collection.tables.layout.poses(collection.tables.lists.read(kind, keys)[1])
+            keys, sizes = snapshot.tables.lists.sizes()[kind]
+            listed = snapshot.tables.layout.poses(snapshot.tables.lists.read(kind, keys)[1])
             assert sorted(listed.view) == list(range(51, VIEWS + 1))
             assert sizes.sum() == VIEWS - 50
 
 
 def test_lists_give_the_answers_that_memory_does(town, shops, shop_index, monkeypatch):
-    monkeypatch.setattr(surveying, "SMALL_INDEX_VIEWS", 0)
+    monkeypatch.setattr(saliency, "SMALL_INDEX_VIEWS", 0)
     shop_index.add(shops / "more")
     shop_index.remove([2, 7])
     queries = [shop_index.describe(square.photograph(square.shops_heading)) for square in town[:4]]
@@ -81,7 +83,7 @@ def test_lists_give_the_answers_that_memory_does(town, shops, shop_index, monkey
         return [shop_index.session(bits=bits).look(query).candidates[0] for query in queries]
 
     in_memory = {bits: first_candidates(bits) for bits in (None, 128)}
-    monkeypatch.setattr(catalogue, "SMALL_INDEX_VIEWS", 0)
+    monkeypatch.setattr(retrieval, "SMALL_INDEX_VIEWS", 0)
     for bits, expected in in_memory.items():
         listed = first_candidates(bits)
         assert [one.photo_id for one in listed] == [one.photo_id for one in expected]

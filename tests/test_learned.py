@@ -4,11 +4,11 @@ from PIL import Image
 from scipy.special import erf, softmax
 from sklearn.datasets import load_sample_image
 
+from lookabout.compute.signatures import unit_rows
 from lookabout.engines.graph import Graph
 from lookabout.engines.learned import dinov2, patch_matching
 from lookabout.engines.learned.token_weights import fit_token_weights
-from lookabout.poses import Poses
-from lookabout.signatures import unit_rows
+from lookabout.space.poses import Poses
 from lookabout.types import Photo
 
 

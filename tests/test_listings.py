@@ -16,9 +16,10 @@ from PIL import Image
 from PIL.ExifTags import IFD, Base
 
 import lookabout
-from lookabout import LookaboutError, Walk, geo
-from lookabout.sources.table import MAX_ROWS, photo_of_fields
-from lookabout.sources.track import read_track
+from lookabout import LookaboutError, Walk
+from lookabout.photos.sources.table import MAX_ROWS, photo_of_fields
+from lookabout.photos.sources.track import read_track
+from lookabout.space import geo
 
 START = datetime(2024, 5, 1, 10)
 
@@ -220,7 +221,7 @@ def test_input_past_a_limit_is_refused_under_a_memory_cap(tmp_path):
         file.write((20_000).to_bytes(4, "little") * 2)
     (tmp_path / "long.csv").write_text("path\n" + "a\n" * MAX_ROWS)
     capped = (
-        "import resource, psutil, lookabout.sources, lookabout.cli.app as app;"
+        "import resource, psutil, lookabout.photos.sources, lookabout.cli.app as app;"
         "cap = psutil.Process().memory_info().vms + 200_000_000;"
         "resource.setrlimit(resource.RLIMIT_AS, (cap, cap)); app.main()"
     )

@@ -10,9 +10,9 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import lookabout
-from lookabout.codec import packet
-from lookabout.codec.anchors import unpack_anchors
-from lookabout.town import SIDES_DEG
+from lookabout.cli.town import SIDES_DEG
+from lookabout.phone import packet
+from lookabout.phone.anchors import unpack_anchors
 
 learned_only = pytest.mark.parametrize("engine", ["learned"], indirect=True)
 expect.set_options(timeout=30_000)
@@ -116,11 +116,11 @@ def test_look_reject_turn_found(browser, server, town, town_index, private):
         if private:
             first, second = bodies(requests)
             assert second.hex() == page.inner_text("#sent code")
-            context = packet.unpack(second, town_index.info().fingerprint).context
-            assert (max(len(first), len(second)) <= 26, 45 <= context.turned_deg <= 135) == (
+            hints = packet.unpack(second, town_index.info().fingerprint).hints
+            assert (max(len(first), len(second)) <= 26, 45 <= hints.turned_deg <= 135) == (
                 True,
             ) * 2
-            assert context.fix.lat == pytest.approx(place["latitude"], abs=1e-4)
+            assert hints.fix.lat == pytest.approx(place["latitude"], abs=1e-4)
             assert max(len(request.url) for request in requests) < 120
 
 

@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 
 import lookabout
-from lookabout import geo
-from lookabout.town import SIDES_DEG
+from lookabout.cli.town import SIDES_DEG
+from lookabout.space import geo
 
 both_paths = pytest.mark.parametrize("bits", [None, 128])
 

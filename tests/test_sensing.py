@@ -5,21 +5,23 @@ import pytest
 from PIL import Image
 
 import lookabout
-from lookabout import geo, images
-from lookabout.gist import gist
-from lookabout.poses import Poses, References
-from lookabout.sensing import belief, saliency
-from lookabout.sensing.advice import best_turn, success_by_heading
-from lookabout.sensing.algorithm_one import estimate_view, vote_for_turn
-from lookabout.sensing.belief import Look
-from lookabout.sensing.calibration import Calibration, calibrate
-from lookabout.sensing.content import content_saliency
-from lookabout.sensing.view_estimation import ViewClassifier, street_directions, view_classes
-from lookabout.signatures import unit_rows
-from lookabout.town import SIDES_DEG
-from lookabout.types import Context, Photo
+from lookabout.cli.town import SIDES_DEG
+from lookabout.compute.signatures import unit_rows
+from lookabout.papers.aqs import saliency
+from lookabout.papers.aqs.algorithm_one import estimate_view, vote_for_turn
+from lookabout.papers.aqs.content import content_saliency
+from lookabout.papers.aqs.gist import gist
+from lookabout.papers.aqs.view_estimation import ViewClassifier, street_directions, view_classes
+from lookabout.photos import images
+from lookabout.search import belief
+from lookabout.search.advice import best_turn, success_by_heading
+from lookabout.search.belief import Look
+from lookabout.search.calibration import Calibration, calibrate
+from lookabout.space import geo
+from lookabout.space.poses import Poses, References
+from lookabout.types import Hints, Photo
 
-PRIOR = belief.Prior(Context(), photos=6, views=48)
+PRIOR = belief.Prior(Hints(), photos=6, views=48)
 
 
 def street(places=6, spacing_m=100, heading=0.0):
@@ -31,10 +33,10 @@ def street(places=6, spacing_m=100, heading=0.0):
     )
 
 
-def look(log_ratios, **context):
+def look(log_ratios, **hints):
     """A look at whichever poses it is given."""
     rows, values = np.array(list(log_ratios)), np.array(list(log_ratios.values()), float)
-    return lambda poses: Look(poses[rows], values, values, Context(**context))
+    return lambda poses: Look(poses[rows], values, values, Hints(**hints))
 
 
 def infer(poses, *looks, rejected=()):
@@ -92,7 +94,8 @@ def test_both_advisors_turn_to_the_salient_view():
     success = success_by_heading(poses, salient)[state.places.photo]
     assert best_turn(state, success, np.zeros(1)) == pytest.approx(-135, abs=15)
     classes = view_classes(poses.direction, street_directions(poses))
-    estimate = estimate_view(first(poses), poses, classes, poses[np.array([0])], None)
+    seen = first(poses)
+    estimate = estimate_view(seen.views, seen.scores, poses, classes, poses[np.array([0])], None)
     assert estimate.rows.tolist() == [8, 16]  # Neither the rejected place nor the outlier.
     assert vote_for_turn(estimate, poses, classes, salient, np.zeros(1)) == -135
 

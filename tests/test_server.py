@@ -11,8 +11,8 @@ import pytest
 from PIL import Image
 
 import lookabout
+from lookabout.cli.town import SIDES_DEG
 from lookabout.server import settings
-from lookabout.town import SIDES_DEG
 
 pytestmark = pytest.mark.parametrize("engine", ["learned"], indirect=True)
 

@@ -7,8 +7,8 @@ from scipy import sparse
 import lookabout
 from lookabout.engines.graph import Graph, GraphWriter
 from lookabout.engines.words import tree
-from lookabout.inverted_file import scores_in_memory
-from lookabout.model import Recipe, choose_engine
+from lookabout.search.inverted_file import scores_in_memory
+from lookabout.search.model import Recipe, choose_engine
 from lookabout.types import Panorama, Photo, no_progress
 
 

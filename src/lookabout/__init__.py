@@ -9,8 +9,8 @@ if TYPE_CHECKING:
     from lookabout.client import Client
     from lookabout.engines.words.options import WordsOptions
     from lookabout.index import Index, build, open  # noqa: A004
+    from lookabout.photos.sources import scan
     from lookabout.session import Session
-    from lookabout.sources import scan
     from lookabout.types import Advice, Answer, Candidate, Walk
 
 __all__ = [
@@ -35,7 +35,7 @@ _MODULE_OF = {
     "Client": "client",
     "Session": "session",
     "WordsOptions": "engines.words.options",
-    "scan": "sources",
+    "scan": "photos.sources",
 }
 
 

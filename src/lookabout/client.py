@@ -5,14 +5,14 @@ import os
 from functools import cached_property
 from pathlib import Path
 
-from lookabout import inputs, model
-from lookabout.codec import packet
-from lookabout.codec.protocol import Fetch
+from lookabout.compute.parallel import cores
 from lookabout.engines.protocol import Engine
 from lookabout.errors import LookaboutError
-from lookabout.images import PhotoLike
-from lookabout.parallel import cores
-from lookabout.types import Context, Signatures
+from lookabout.phone import packet
+from lookabout.phone.protocol import Fetch
+from lookabout.photos.images import PhotoLike
+from lookabout.search import inputs, model
+from lookabout.types import Hints, Signatures
 
 
 class Client:
@@ -36,14 +36,14 @@ class Client:
         turned_deg: float | None = None,
     ) -> bytes:
         """A packet for `Session.receive`. The arguments are those of a session and its `look`."""
-        known = inputs.checked_context(near, accuracy_m, context, heading, turned_deg)
+        known = inputs.checked_hints(near, accuracy_m, context, heading, turned_deg)
         features = self._engine.extract(inputs.query_pixels(photo))
         return self.encode_signature(self._engine.describe(features).signature, bits, known)
 
-    def encode_signature(self, signature: Signatures, bits: int, context: Context) -> bytes:
-        context = packet.affordable(inputs.checked_bits(bits), context)
-        payload = self._encoder.encode(signature, context, packet.payload_bytes(int(bits), context))
-        return packet.pack(packet.Packet(payload, context), self._card["fingerprint"])
+    def encode_signature(self, signature: Signatures, bits: int, hints: Hints) -> bytes:
+        hints = packet.affordable(inputs.checked_bits(bits), hints)
+        payload = self._encoder.encode(signature, hints, packet.payload_bytes(int(bits), hints))
+        return packet.pack(packet.Packet(payload, hints), self._card["fingerprint"])
 
     @cached_property
     def _engine(self) -> Engine:

@@ -12,22 +12,24 @@ from typing import BinaryIO
 
 import numpy as np
 
-from lookabout import cluster, inputs, sources, uploads, writer
+from lookabout.building import cluster, uploads, writer
+from lookabout.building.intake import Report
 from lookabout.client import Client
-from lookabout.collection import Collection, Revision
-from lookabout.coverage import coverage
+from lookabout.compute.parallel import cores, in_parallel
 from lookabout.engines.words.options import WordsOptions
 from lookabout.errors import LookaboutError
-from lookabout.images import PhotoLike
-from lookabout.intake import Report
-from lookabout.model import ModelCard, Recipe
-from lookabout.parallel import cores, in_parallel
+from lookabout.photos import sources
+from lookabout.photos.images import PhotoLike
+from lookabout.search import inputs
+from lookabout.search.coverage import coverage
+from lookabout.search.model import ModelCard, Recipe
+from lookabout.search.snapshot import Revision, Snapshot
 from lookabout.session import Session
 from lookabout.store import database
 from lookabout.store.tables import Tables, reading
 from lookabout.store.workspace import check_free
-from lookabout.survey import Place, survey
-from lookabout.types import Context, Description, Floats, Photo, Progress, Walk, no_progress
+from lookabout.survey.places import Place, survey
+from lookabout.types import Description, Floats, Hints, Photo, Progress, Walk, no_progress
 
 PathLike = str | os.PathLike[str]
 
@@ -80,7 +82,7 @@ class Index:
         `accuracy_m` is the 95% radius of `near`. With `bits`, each look is encoded to a packet and
         searched from that alone. `context` is a category that the visitor is known to be in.
         """
-        known = inputs.checked_context(near, accuracy_m, context)
+        known = inputs.checked_hints(near, accuracy_m, context)
         if not isinstance(candidates, int) or candidates < 1:
             raise LookaboutError(f"candidates must be 1 or more, not {candidates!r}")
         size = None if bits is None else inputs.checked_bits(bits)
@@ -164,30 +166,30 @@ class Index:
 
     def coverage(self, around_view_id: int | None = None) -> Floats:
         """(N, 2) positions for a map: of the tiles with photos, or of the photos near a view."""
-        with self.reading() as collection:
-            return coverage(collection.views, around_view_id)
+        with self.reading() as snapshot:
+            return coverage(snapshot.views, around_view_id)
 
     def describe(self, photo: PhotoLike) -> Description:
         """The slow part of a look, for showing one photo to several sessions."""
         pixels = inputs.query_pixels(photo)
-        with self.reading() as collection:
-            frozen = collection.model
+        with self.reading() as snapshot:
+            frozen = snapshot.model
         return frozen.describe(pixels)  # Outside the transaction, so that no writer waits for it.
 
     def survey(self, most: int | None = None) -> list[Place]:
         """How well each photo's place can be found, by direction."""
-        with self.reading() as collection:
-            return survey(collection, most)
+        with self.reading() as snapshot:
+            return survey(snapshot, most)
 
     def export(self, folder: PathLike) -> None:
         """Write the downlink: the encoder and channel files, all that a `Client` needs."""
-        with self.reading() as collection, database.explained(Path(folder)):
-            for name in collection.downlink_names():
+        with self.reading() as snapshot, database.explained(Path(folder)):
+            for name in snapshot.downlink_names():
                 Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
-                Path(folder, name).write_bytes(collection.downlink_file(name))
+                Path(folder, name).write_bytes(snapshot.downlink_file(name))
 
     @contextmanager
-    def reading(self) -> Iterator[Collection]:
+    def reading(self) -> Iterator[Snapshot]:
         """The present revision, held still for the length of the block."""
         with self._tables() as tables:
             name = tables.setting("revision")
@@ -195,20 +197,20 @@ class Index:
                 revision = self._revision
                 if revision is None or revision.name != name:
                     revision = self._revision = Revision(tables, self._threads, revision)
-            yield Collection(revision, tables)
+            yield Snapshot(revision, tables)
 
-    def packet_for(self, query: Description, bits: int, context: Context) -> bytes:
+    def packet_for(self, query: Description, bits: int, hints: Hints) -> bytes:
         """What a phone with the present downlink would send."""
         with self._tables() as tables:
             name = tables.setting("revision")
         if self._client is None or self._client[0] != name:
             # Weak, so that an index that is dropped closes its files at once.
             self._client = name, Client(partial(Index._downlink_file, weakref.proxy(self)))
-        return self._client[1].encode_signature(query.signature, bits, context)
+        return self._client[1].encode_signature(query.signature, bits, hints)
 
     def _downlink_file(self, name: str) -> bytes:
-        with self.reading() as collection:
-            return collection.downlink_file(name)
+        with self.reading() as snapshot:
+            return snapshot.downlink_file(name)
 
     @contextmanager
     def _tables(self) -> Iterator[Tables]:

@@ -79,13 +79,13 @@ class Fix:
 
 
 @dataclass(frozen=True)
-class Context:
+class Hints:
     """What a phone knows about a look besides its picture."""
 
     fix: Fix | None = None
     heading: float | None = None
     turned_deg: float | None = None
-    tag: str | None = None
+    category: str | None = None
 
 
 @dataclass(frozen=True)

@@ -44,8 +44,8 @@ def demo(
 def _tell_story(folder: Path) -> tuple["lookabout.Index", "Demo"]:
     from PIL import Image
 
+    from lookabout.cli.town import SIDES_DEG, generate_town
     from lookabout.server.settings import Demo
-    from lookabout.town import SIDES_DEG, generate_town
 
     town = generate_town(folder / "town")
     say(f"This town is generated: {len(town)} squares, one panorama each. No photo is real.")

@@ -24,7 +24,7 @@ from lookabout.cli.options import (
 from lookabout.cli.terminal import print_json, print_table, progress_bars, say
 
 if TYPE_CHECKING:
-    from lookabout.intake import Report
+    from lookabout.building.intake import Report
 
 
 def build(

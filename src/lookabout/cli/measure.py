@@ -13,7 +13,7 @@ from lookabout.cli.options import IndexFolder, Json
 from lookabout.cli.terminal import print_json, print_table, progress_bars, say, warn
 
 if TYPE_CHECKING:
-    from lookabout.evaluation.tables import Table
+    from lookabout.reports.page import Table
 
 Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write a page too.")]
 
@@ -26,8 +26,8 @@ def evaluate(
     json: Json = False,
 ) -> None:
     """Measure an index against queries whose answers are known."""
-    from lookabout.inputs import checked_bits
     from lookabout.reports.page import check_writable
+    from lookabout.search.inputs import checked_bits
     from lookabout.store.database import is_index
 
     checked_bits(bits)
@@ -57,7 +57,7 @@ def _evaluate(
     else:
         _print_tables(tables.tabulate(rows))
     if report:
-        from lookabout.reports.evaluation_report import write_report
+        from lookabout.evaluation.report import write_report
 
         with progress_bars() as progress:
             write_report(query_set, rows, bits, report, progress)
@@ -66,18 +66,18 @@ def _evaluate(
 
 def survey(index: IndexFolder, report: Report = None, json: Json = False) -> None:
     """Show which places can be found, which are confused, and where to photograph next."""
-    from lookabout.reports import survey_map
+    from lookabout.survey.report import summary, tables, write_survey
 
     places = lookabout.open(index).survey()
     if json:
         for place in places:
             print_json(place.feature())
     else:
-        say(survey_map.summary(places))
+        say(summary(places))
         say("")
-        _print_tables(survey_map.tables(places))
+        _print_tables(tables(places))
     if report:
-        warn(f"Wrote {report} and {survey_map.write_survey(places, report)}.")
+        warn(f"Wrote {report} and {write_survey(places, report)}.")
 
 
 def _print_tables(tables: Iterable["Table"]) -> None:

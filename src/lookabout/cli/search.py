@@ -23,13 +23,13 @@ def locate(
     json: Json = False,
 ) -> None:
     """Say where photos were taken, or what they show."""
-    from lookabout import exports
-    from lookabout.inputs import parsed_fix
+    from lookabout.cli import answer_files
+    from lookabout.search.inputs import parsed_fix
 
     position, near_m = (None, None) if near is None else parsed_fix(near)
     accuracy = near_m if accuracy is None else accuracy
     if export:
-        exports.check_name(export)
+        answer_files.check_name(export)
     opened = lookabout.open(index)
     answers = []
     for photo in photos:
@@ -48,7 +48,7 @@ def locate(
             if advice:
                 say(f"  {advice.text}")
     if export:
-        exports.write_answers(export, answers)
+        answer_files.write_answers(export, answers)
     if len(answers) < len(photos):
         raise typer.Exit(1)
 

@@ -10,9 +10,9 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy import sparse
 
+from lookabout.compute.names import from_folder, in_folder
 from lookabout.engines.protocol import Engine, Extractor, Files, Trainer, UsualWrong, Verification
-from lookabout.names import from_folder, in_folder
-from lookabout.poses import Poses
+from lookabout.space.poses import Poses
 from lookabout.types import Arrays, Description, Ints, Pixels, Progress
 
 # Chance similarities are about eight times larger for the learned engine than for words.

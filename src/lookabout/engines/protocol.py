@@ -10,8 +10,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from lookabout.images import Sizing
-from lookabout.poses import Poses
+from lookabout.photos.images import Sizing
+from lookabout.space.poses import Poses
 from lookabout.types import Arrays, Description, Floats, Ints, Outline, Pixels, Progress
 
 # A frozen model: named files, each an ONNX graph, safetensors or JSON.

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lookabout import geo
 from lookabout.evaluation.metrics import average_precision, interval, percent
 from lookabout.evaluation.queries import GPS_ACCURACY_M, Query, QuerySet
+from lookabout.space import geo
 from lookabout.types import Answer, Ints, Progress
 
 RANKING_LENGTH = 100

@@ -8,9 +8,11 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from lookabout import geo, images, intake, sources, video
+from lookabout.building import intake
 from lookabout.errors import PhotoError, SourceError
 from lookabout.index import Index
+from lookabout.photos import images, sources, video
+from lookabout.space import geo
 from lookabout.types import Answer, Description, Mask, Photo, Pixels, Progress
 
 GPS_NOISE_M = 50.0

@@ -9,19 +9,19 @@ import numpy as np
 from PIL import Image
 from scipy import sparse
 
-from lookabout import images
-from lookabout.codec import packet
-from lookabout.codec.anchors import AnchorCodec
-from lookabout.codec.mcvd import McvdCodec
-from lookabout.codec.protocol import Codec
+from lookabout.compute.signatures import similarities, stack
 from lookabout.evaluation import rivals
 from lookabout.evaluation.first_look import RANKING_LENGTH, score_rankings
 from lookabout.evaluation.queries import GPS_ACCURACY_M, QuerySet
 from lookabout.evaluation.rivals import Sent
-from lookabout.inputs import checked_context
-from lookabout.poses import NO_POSES
-from lookabout.sensing import belief
-from lookabout.signatures import similarities, stack
+from lookabout.papers.mcvd.codec import McvdCodec
+from lookabout.phone import packet
+from lookabout.phone.anchors import AnchorCodec
+from lookabout.phone.protocol import Codec
+from lookabout.photos import images
+from lookabout.search import belief
+from lookabout.search.inputs import checked_hints
+from lookabout.space.poses import NO_POSES
 from lookabout.types import Arrays, Floats, Ints, Progress
 
 BITS = (32, 64, 128, 256, 512, 2048)
@@ -51,14 +51,14 @@ class RateStudy:
         self._signatures = stack(
             [queries.description(query).signature for query in queries.queries]
         )
-        self._contexts = [
-            checked_context(q.fix if gps else None, GPS_ACCURACY_M) for q in queries.queries
+        self._hints = [
+            checked_hints(q.fix if gps else None, GPS_ACCURACY_M) for q in queries.queries
         ]
-        with queries.index.reading() as collection:
-            self._model, self._references = collection.model, collection.views.everything()
-            self._calibration = collection.revision.calibrations["signature"]
-            self._priors = list(map(collection.views.prior, self._contexts))
-        self._header_bytes = len(packet.pack(packet.Packet(b"", self._contexts[0]), "00"))
+        with queries.index.reading() as snapshot:
+            self._model, self._references = snapshot.model, snapshot.views.everything()
+            self._calibration = snapshot.revision.calibrations["signature"]
+            self._priors = list(map(snapshot.views.prior, self._hints))
+        self._header_bytes = len(packet.pack(packet.Packet(b"", self._hints[0]), "00"))
 
     def points(self, progress: Progress) -> Iterator[RatePoint]:
         steps: list[Callable[[], Iterator[RatePoint]]]
@@ -70,8 +70,8 @@ class RateStudy:
         progress("Comparing codecs", len(steps), len(steps))
 
     def _codec_points(self, name: str) -> Iterator[RatePoint]:
-        with self._queries.index.reading() as collection:
-            send = rivals.by_codec(_CODECS[name], collection, self._signatures, self._contexts)
+        with self._queries.index.reading() as snapshot:
+            send = rivals.by_codec(_CODECS[name], snapshot, self._signatures, self._hints)
             sent = {bits: send(bits) for bits in BITS}
         return (self._point(name, bits, sent[bits]) for bits in BITS)
 
@@ -137,7 +137,7 @@ class RateStudy:
         poses, rankings = self._references.poses, []
         scores = similarities(sent.queries, sent.references)
         for row, prior in zip(scores, self._priors, strict=True):
-            look = belief.Look(poses, row, self._calibration.log_ratios(row), prior.context)
+            look = belief.Look(poses, row, self._calibration.log_ratios(row), prior.hints)
             look = look[
                 np.argsort(-look.log_ratios - np.log(prior.of(poses)))[: belief.VIEWS_PER_LOOK]
             ]

@@ -12,14 +12,14 @@ import faiss
 import numpy as np
 from scipy import sparse
 
-from lookabout import signatures
-from lookabout.codec import packet
-from lookabout.codec.protocol import Codec
-from lookabout.codec.robust_pca import principal_directions
-from lookabout.collection import Collection
-from lookabout.names import from_folder
-from lookabout.signatures import dense, similarities, stack, unit_rows, unit_signatures
-from lookabout.types import Context, Floats, Signatures
+from lookabout.compute import signatures
+from lookabout.compute.names import from_folder
+from lookabout.compute.signatures import dense, similarities, stack, unit_rows, unit_signatures
+from lookabout.papers.mcvd.robust_pca import principal_directions
+from lookabout.phone import packet
+from lookabout.phone.protocol import Codec
+from lookabout.search.snapshot import Snapshot
+from lookabout.types import Floats, Hints, Signatures
 
 _PRINCIPAL_VIEWS = 512
 _VLAD_CLUSTERS = 16
@@ -39,17 +39,17 @@ Sender = Callable[[int], Sent]  # by bits
 
 
 def by_codec(
-    codec: Codec, collection: Collection, queries: Signatures, contexts: Sequence[Context]
+    codec: Codec, snapshot: Snapshot, queries: Signatures, all_hints: Sequence[Hints]
 ) -> Sender:
-    views, own_files = collection.views, from_folder("codec", collection.model.files)
+    views, own_files = snapshot.views, from_folder("codec", snapshot.model.files)
     tree_files = {name: data for name, data in own_files.items() if name.startswith("tree")}
     decoder = codec.decoder(tree_files | dict(codec.fit(views)))
     encoder = codec.encoder(lambda name: decoder.file(name, views))
 
     def send(bits: int) -> Sent:
         payloads = [
-            encoder.encode(queries[row : row + 1], context, packet.payload_bytes(bits, context))
-            for row, context in enumerate(contexts)
+            encoder.encode(queries[row : row + 1], hints, packet.payload_bytes(bits, hints))
+            for row, hints in enumerate(all_hints)
         ]
         decoded = stack([decoder.decode(payload, views)[0] for payload in payloads])
         return Sent(decoded, views.everything().signatures, list(map(len, payloads)))

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lookabout import geo
 from lookabout.evaluation.first_look import method_name
 from lookabout.evaluation.metrics import interval, percent
 from lookabout.evaluation.queries import Query, QuerySet
-from lookabout.guide import ADVISORS
+from lookabout.search.guide import ADVISORS
 from lookabout.session import Session
+from lookabout.space import geo
 from lookabout.types import Answer, Candidate, Progress
 
 COMPASS_NOISE_DEG = 15.0

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lookabout import geo
 from lookabout.evaluation.metrics import percent
 from lookabout.evaluation.queries import QuerySet
 from lookabout.evaluation.second_look import Visit
-from lookabout.sensing import grades
-from lookabout.sensing.algorithm_one import estimate_view
-from lookabout.sensing.belief import HEADINGS_DEG
-from lookabout.sensing.view_estimation import VIEW_DEG
+from lookabout.papers.aqs import grades
+from lookabout.papers.aqs.algorithm_one import estimate_view
+from lookabout.papers.aqs.view_estimation import VIEW_DEG
+from lookabout.search.belief import HEADINGS_DEG
+from lookabout.space import geo
 from lookabout.types import Floats, Ints, Mask
 
 _RELIABILITY_BINS = 10
@@ -30,12 +30,12 @@ class ViewAccuracy:
 def view_accuracy(queries: QuerySet, visits: Sequence[Visit]) -> list[ViewAccuracy]:
     """The paper's estimates are relative to the nearest reference's street; ours is from north."""
     close: dict[str, list[tuple[bool, bool]]] = {}
-    with queries.index.reading() as collection:
-        tables = collection.tables
-        guide = collection.revision.guide.paper(collection.views, tables)
+    with queries.index.reading() as snapshot:
+        tables = snapshot.tables
+        guide = snapshot.revision.guide.paper(snapshot.views, tables)
         poses, classes = guide.poses, guide.classes
         for visit in visits:
-            photo, now = visit.query.photo, visit.session.situation(collection)
+            photo, now = visit.query.photo, visit.session.situation(snapshot)
             nearest = _nearest(poses.lat_lon, visit)
             if photo.heading is None or nearest is None or now.miniature is None:
                 continue
@@ -46,7 +46,10 @@ def view_accuracy(queries: QuerySet, visits: Sequence[Visit]) -> list[ViewAccura
             chances = guide.classify(now.miniature, tables)
             estimates = {"GIST and SVM": street_deg + VIEW_DEG * chances.argmax()}
             for name, prior in (("vote (equation 4)", None), ("SVM and vote", chances)):
-                estimate = estimate_view(now.looks[-1], poses, classes, now.rejected, prior)
+                last = now.looks[-1]
+                estimate = estimate_view(
+                    last.views, last.scores, poses, classes, now.rejected, prior
+                )
                 estimates[name] = street_deg + VIEW_DEG * estimate.view if estimate else np.nan
             estimates["belief"] = HEADINGS_DEG[now.belief.chances.sum(axis=0).argmax()]
             for name, heading in estimates.items():

@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from lookabout.evaluation.first_look import FirstLook
 from lookabout.evaluation.second_look import SecondLook
-
-Table = tuple[str, Sequence[str], Sequence[Sequence[object]]]
+from lookabout.reports.page import Table
 
 
 def tabulate(rows: Sequence[FirstLook | SecondLook]) -> Iterator[Table]:

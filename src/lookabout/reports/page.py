@@ -1,6 +1,7 @@
 """Writing a page from a template."""
 
 import base64
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,9 @@ from typing import Any
 import jinja2
 
 from lookabout.errors import LookaboutError
-from lookabout.evaluation.tables import Table
+
+# A title, a header and rows of cells.
+Table = tuple[str, Sequence[str], Sequence[Sequence[object]]]
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("lookabout.reports"),

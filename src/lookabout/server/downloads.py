@@ -54,14 +54,14 @@ def routes(index: Index, demo: Demo | None) -> APIRouter:
 
         A file asked for with both may be cached for good. 409 means that the model has changed.
         """
-        with index.reading() as collection:
-            if fingerprint not in ("current", collection.model.card.fingerprint):
+        with index.reading() as snapshot:
+            if fingerprint not in ("current", snapshot.model.card.fingerprint):
                 raise StalePacketError("that model is no longer served; fetch model.json again")
             try:
-                data = collection.downlink_file(name)
+                data = snapshot.downlink_file(name)
             except LookupError:
                 raise HTTPException(404, "there is no such file") from None
-            is_fixed = name in collection.model.files or revision == collection.revision.name
+            is_fixed = name in snapshot.model.files or revision == snapshot.revision.name
         # Channel files are compressed already.
         lasts = is_fixed and fingerprint != "current"
         return _file(request, data, _BYTES, lasts, compress=name.startswith("engine/"))
@@ -88,8 +88,8 @@ def routes(index: Index, demo: Demo | None) -> APIRouter:
     @router.get("/api/about")
     def about() -> About:
         """What the visitor's page needs to start. `encoder_bytes` is before compression."""
-        with index.reading() as collection:
-            size = sum(map(len, collection.model.engine.files().values()))
+        with index.reading() as snapshot:
+            size = sum(map(len, snapshot.model.engine.files().values()))
         size += (_WEB / _RUNTIME).stat().st_size
         return About(encoder_bytes=size, demo_start_deg=demo.start_deg if demo else None)
 

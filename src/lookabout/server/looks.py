@@ -7,9 +7,9 @@ from typing import Annotated
 from fastapi import APIRouter, Header, HTTPException, Query, Request, Response
 from starlette.requests import ClientDisconnect
 
+from lookabout.compute.parallel import cores
 from lookabout.index import Index
-from lookabout.inputs import parsed_fix
-from lookabout.parallel import cores
+from lookabout.search.inputs import parsed_fix
 from lookabout.server import settings
 from lookabout.server.guards import Gate
 from lookabout.server.replies import AdviceReply, AnswerReply, binary, private, problems

@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from lookabout import signatures
+from lookabout.compute import signatures
 from lookabout.errors import StoreError
-from lookabout.poses import POSE, Poses, References
+from lookabout.space.poses import POSE, Poses, References
 from lookabout.types import Floats
 
 

@@ -14,7 +14,7 @@ import numpy as np
 import safetensors.numpy
 
 from lookabout.errors import StoreError
-from lookabout.poses import References
+from lookabout.space.poses import References
 from lookabout.store.database import transaction
 from lookabout.store.lists import Lists
 from lookabout.store.records import Layout

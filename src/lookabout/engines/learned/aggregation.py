@@ -9,14 +9,14 @@ from dataclasses import dataclass
 import faiss
 import numpy as np
 
-from lookabout import geo
+from lookabout.compute.parallel import in_parallel
+from lookabout.compute.signatures import unit_rows
 from lookabout.engines.graph import Graph, GraphWriter
 from lookabout.engines.learned.dinov2 import WIDTH, as_floats
 from lookabout.engines.learned.token_weights import TokenWeights, fit_token_weights
 from lookabout.engines.projection import damping_of, fit_projection, trust
-from lookabout.parallel import in_parallel
-from lookabout.poses import Poses
-from lookabout.signatures import unit_rows
+from lookabout.space import geo
+from lookabout.space.poses import Poses
 from lookabout.types import Arrays, Floats, Ints, Progress
 
 _CLUSTERS = 48

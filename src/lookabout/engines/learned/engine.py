@@ -5,11 +5,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from lookabout import images
 from lookabout.engines.graph import Graph
 from lookabout.engines.learned import dinov2
 from lookabout.engines.protocol import Files, UsualWrong, Verification
-from lookabout.poses import Poses
+from lookabout.photos import images
+from lookabout.space.poses import Poses
 from lookabout.types import Arrays, Description, Ints, Pixels, Progress
 
 _SIZING = images.Sizing(250 * dinov2.PATCH_PX**2, dinov2.PATCH_PX)

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lookabout import geo
+from lookabout.compute.signatures import unit_rows
 from lookabout.engines.learned.patch_matching import nearest_patches
-from lookabout.poses import Poses
-from lookabout.signatures import unit_rows
+from lookabout.space import geo
+from lookabout.space.poses import Poses
 from lookabout.types import Floats
 
 _LOOK_ALIKES = 6

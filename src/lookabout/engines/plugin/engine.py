@@ -6,14 +6,14 @@ from typing import ClassVar
 
 import numpy as np
 
-from lookabout import geo
+from lookabout.compute.signatures import unit_rows
 from lookabout.engines.graph import Graph, GraphWriter
 from lookabout.engines.projection import faithful_projection, fit_projection
 from lookabout.engines.protocol import Files, UsualWrong, Verification
 from lookabout.errors import ModelError
-from lookabout.images import Sizing
-from lookabout.poses import Poses
-from lookabout.signatures import unit_rows
+from lookabout.photos.images import Sizing
+from lookabout.space import geo
+from lookabout.space.poses import Poses
 from lookabout.types import Arrays, Description, Ints, Pixels, Progress
 
 _WIDEST_VECTOR = 50_000

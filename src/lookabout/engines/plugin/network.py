@@ -10,7 +10,7 @@ from lookabout.engines import hub
 from lookabout.engines.graph import Graph
 from lookabout.engines.protocol import Files
 from lookabout.errors import ModelError
-from lookabout.images import Sizing
+from lookabout.photos.images import Sizing
 
 # For a network that takes any size. It is a multiple of the usual patches: 14, 16 and 32 pixels.
 _FREE_SIDE_PX = 224

@@ -9,14 +9,14 @@ import numpy as np
 import safetensors.numpy
 from scipy import sparse
 
-from lookabout import images
+from lookabout.compute.signatures import unit_rows
 from lookabout.engines.graph import Graph
 from lookabout.engines.protocol import Files, UsualWrong, Verification
 from lookabout.engines.words import sift
 from lookabout.engines.words.options import WordsOptions
 from lookabout.engines.words.scale_space import SIDE_STEP_PX
-from lookabout.poses import Poses
-from lookabout.signatures import unit_rows
+from lookabout.photos import images
+from lookabout.space.poses import Poses
 from lookabout.types import Arrays, Description, Floats, Ints, Pixels, Progress, Signatures
 
 _KEYPOINTS = 850

@@ -12,10 +12,10 @@ from functools import partial
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from lookabout.compute.parallel import in_parallel
 from lookabout.engines.graph import GraphWriter
 from lookabout.engines.kernels import compiled
 from lookabout.engines.words.sift import WIDTH
-from lookabout.parallel import in_parallel
 from lookabout.types import Floats, Ints, Mask, Pixels, Progress
 
 _ROUNDS = 8

@@ -1,4 +1,4 @@
-// The default codec's encoder: the twin of codec/anchors.py, tiles.py and tree.py.
+// The default codec's encoder: the twin of phone/anchors.py, phone/tree.py and space/tiles.py.
 
 import { ranking, similarities } from "./files.js";
 import { apartM, cartesianM, EARTH_RADIUS_M, RADIANS, spreadM } from "./geo.js";

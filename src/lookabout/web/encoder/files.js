@@ -1,4 +1,4 @@
-// Reading the downlink's containers: the twin of codec/files.py.
+// Reading the downlink's containers: the twin of phone/files.py.
 
 const ARRAYS = { U8: Uint8Array, I32: Int32Array, F32: Float32Array, F64: Float64Array };
 

@@ -1,4 +1,4 @@
-// The bytes that leave the phone: the twin of codec/packet.py. docs/packets.md gives the layout.
+// The bytes that leave the phone: the twin of phone/packet.py. docs/packets.md gives the layout.
 
 const SHORTEST_BYTES = 4;
 const MOST_OVERHEAD_BYTES = 10;

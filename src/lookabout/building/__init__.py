@@ -1,0 +1,1 @@
+"""From a source to a stored index: select, describe, fit, commit."""

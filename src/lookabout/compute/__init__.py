@@ -1,0 +1,1 @@
+"""Arithmetic and threads that know nothing of photos or places."""

@@ -1,0 +1,1 @@
+"""Active Query Sensing for Mobile Location Search."""

@@ -1,0 +1,1 @@
+"""The Multiple-channel Coding based compact Visual Descriptor."""

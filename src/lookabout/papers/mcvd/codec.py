@@ -1,0 +1,204 @@
+"""The paper's codec (MCVD section 3): a channel, its robust principal directions, and one bit each.
+
+    payload = header (16 bits) [second channel (16 bits)] coded bits
+    header  = entropy coded (1)  two channels (1)  channel (14)
+
+A bit is a hit when the signature lies past a threshold along that direction. Decoding puts
+back the mean coordinate of the channel's own hits, or of its misses.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from scipy import sparse
+
+from lookabout.compute.parallel import in_parallel
+from lookabout.compute.signatures import dense, mix, similarities, stack
+from lookabout.errors import PacketError
+from lookabout.papers.mcvd import entropy
+from lookabout.papers.mcvd.division import Cue, Division, best_cue, cross_validated_channels, divide
+from lookabout.papers.mcvd.robust_pca import principal_directions, robust_pca
+from lookabout.phone.files import pack_file, pack_rows, unpack_file, unpack_rows
+from lookabout.phone.protocol import Fetch, Views
+from lookabout.types import Floats, Hints, Ints, Mask, Signatures
+
+# Directions come in files of this many, so a phone downloads only what its `bits` can use.
+_DIRECTIONS_PER_FILE = 128
+_ENTRIES_PER_FILE = 34_000
+# Word histograms hardly overlap, so a file can hold the directions of only this many of them.
+_SPARSE_CHANNEL_VIEWS, _MOST_SPARSE_CHANNELS = 16, 256
+_SAMPLE_VIEWS = 50_000
+_FITTED_VIEWS = 512
+_FITTED_COLUMNS = 12_000
+_CODED, _TWO_CHANNELS, _CHANNEL = 0x8000, 0x4000, 0x3FFF
+# The second channel is coded too when it is at least this likely.
+_BOUNDARY_CHANCE = 0.25
+_CACHED_CHANNELS = 32
+
+
+@dataclass(frozen=True)
+class McvdCodec:
+    """None lets the references decide. `theta` weighs the ranking loss of equation 14."""
+
+    cue: Cue | None = None
+    channels: int | None = None
+    theta: float = 0.3
+
+    def fit(self, views: Views) -> Mapping[str, bytes]:
+        references = views.sample(_SAMPLE_VIEWS)
+        signatures, poses = references.signatures, references.poses
+        cue, fewest = self.cue or best_cue(poses), 1
+        if sparse.issparse(signatures):
+            cue = "visual" if cue == "tag" and not self.cue else cue
+            fewest = min(len(poses) // _SPARSE_CHANNEL_VIEWS, _MOST_SPARSE_CHANNELS)
+        count = self.channels or max(cross_validated_channels(signatures, poses, cue), fewest)
+        files = {"division": divide(signatures, poses, cue, count).to_bytes()}
+        division = Division.from_bytes(files["division"])
+        assigned = division.assign(signatures, poses)
+
+        def fit_channel(channel: int) -> list[bytes]:
+            rows = np.random.default_rng(channel).permutation(np.flatnonzero(assigned == channel))
+            members = signatures[rows[:_FITTED_VIEWS]] if len(rows) else division.centres[[channel]]
+            return _basis_files(members, self.theta)
+
+        for channel, parts in enumerate(in_parallel(fit_channel, range(len(division)))):
+            files |= {f"{channel}-{part}": data for part, data in enumerate(parts)}
+        return files
+
+    def encoder(self, fetch: Fetch) -> "McvdEncoder":
+        return McvdEncoder(fetch)
+
+    def decoder(self, files: Mapping[str, bytes]) -> "McvdDecoder":
+        return McvdDecoder({name: data for name, data in files.items() if "tree" not in name})
+
+
+@dataclass(frozen=True)
+class _Basis:
+    directions: Signatures  # (K, D)
+    # (4, K): the threshold, the mean coordinate of a miss and of a hit, a hit's chance in 256ths
+    statistics: Floats
+
+    def hits(self, signature: Signatures) -> Mask:
+        return np.asarray(similarities(self.directions, signature)[:, 0] > self.statistics[0])
+
+    def signature(self, hits: Mask) -> Signatures:
+        return mix(np.where(hits, self.statistics[2], self.statistics[1])[None], self.directions)
+
+    @property
+    def chances(self) -> list[int]:
+        return [int(chance) for chance in self.statistics[3]]
+
+
+class _Channels:
+    """What both halves read from the channel files."""
+
+    def __init__(self, fetch: Fetch) -> None:
+        self._fetch = fetch
+        self._division = Division.from_bytes(fetch("division"))
+        self._basis = lru_cache(_CACHED_CHANNELS)(self._read_basis)
+
+    def _bases(self, channels: list[int], size_bytes: int) -> list[_Basis]:
+        return [self._basis(channel, 8 * size_bytes // len(channels)) for channel in channels]
+
+    def _read_basis(self, channel: int, most: int) -> _Basis:
+        header, first = unpack_file(self._fetch(f"{channel}-0"))
+        needed = range(1, min(header["parts"], -(-most // _DIRECTIONS_PER_FILE)))
+        parts = [first, *(unpack_file(self._fetch(f"{channel}-{part}"))[1] for part in needed)]
+        statistics = np.concatenate([part["statistics"] for part in parts], axis=1)
+        return _Basis(stack([unpack_rows(part) for part in parts])[:most], statistics[:, :most])
+
+
+class McvdEncoder(_Channels):
+    def encode(self, signature: Signatures, hints: Hints, size_bytes: int) -> bytes:
+        chances = self._division.posterior(signature, hints)
+        first, *others = np.argsort(-chances, kind="stable")[:2].tolist()
+        # Inter-channel coding. Unlike the paper's, it shares the bits, so the packet does not grow.
+        near_boundary = others and chances[others[0]] >= _BOUNDARY_CHANCE and size_bytes >= 12
+        channels = [first, *others] if near_boundary else [first]
+        room_bytes = size_bytes - 2 * len(channels)
+        bases = self._bases(channels, room_bytes)
+        hits = np.concatenate([basis.hits(signature) for basis in bases])
+        plain = np.packbits(hits).tobytes().ljust(room_bytes, b"\0")
+        # The decoder must be told how many bits were coded, which costs a byte.
+        model = [chance for basis in bases for chance in basis.chances]
+        coded = bytes([room_bytes]) + entropy.encode(hits.tolist(), model)
+        is_coded = len(coded) < len(plain)
+        channels[0] |= _CODED * is_coded | _TWO_CHANNELS * (len(channels) == 2)
+        return np.array(channels, ">u2").tobytes() + (coded if is_coded else plain)
+
+
+class McvdDecoder(_Channels):
+    def __init__(self, files: Mapping[str, bytes]) -> None:
+        super().__init__(files.__getitem__)
+        self._names = list(files)
+
+    def names(self, views: Views) -> Iterator[str]:
+        return iter(self._names)
+
+    def file(self, name: str, views: Views) -> bytes:
+        return self._fetch(name)
+
+    def decode(self, payload: bytes, views: Views) -> tuple[Signatures, Ints]:
+        header = int.from_bytes(payload[:2])
+        start = 4 if header & _TWO_CHANNELS else 2
+        channels = [int.from_bytes(payload[at : at + 2]) & _CHANNEL for at in range(0, start, 2)]
+        if len(payload) < start + bool(header & _CODED) or max(channels) >= len(self._division):
+            raise PacketError("the packet is garbled: it names no channel of this index")
+        body = payload[start:]
+        bases = self._bases(channels, body[0] if header & _CODED else len(body))
+        model = [chance for basis in bases for chance in basis.chances]
+        if header & _CODED:
+            hits = np.array(entropy.decode(body[1:], model), bool)
+        else:
+            hits = np.unpackbits(np.frombuffer(body, np.uint8))[: len(model)].astype(bool)
+        parts = np.split(hits, [len(bases[0].chances)])
+        decoded = stack([basis.signature(part) for basis, part in zip(bases, parts, strict=False)])
+        # Scores are linear in the signature, so this mean is the late fusion of the two rankings.
+        return mix(np.full((1, len(bases)), 1 / len(bases)), decoded), np.empty(0, np.int64)
+
+
+def _basis_files(members: Signatures, theta: float) -> list[bytes]:
+    if isinstance(members, np.ndarray):
+        directions = _directions(members, theta)
+    else:
+        # The words that carry most of the channel's weight: the rest would be sparse error anyway.
+        weight = (members * members).sum(axis=0)
+        columns = np.sort(np.argsort(-weight)[:_FITTED_COLUMNS])
+        placing = sparse.eye_array(members.shape[1], format="csr", dtype=np.float32)[columns]
+        directions = sparse.csr_array(_directions(dense(members[:, columns]), theta)) @ placing
+    starts = range(0, max(directions.shape[0], 1), _DIRECTIONS_PER_FILE)
+    files = []
+    for start in starts:
+        part = directions[start : start + _DIRECTIONS_PER_FILE]
+        packed = pack_rows(part, _ENTRIES_PER_FILE // max(part.shape[0], 1))
+        # Measured on the directions as the phone will see them, after rounding and pruning.
+        statistics = _statistics(
+            similarities(members, unpack_rows(packed)), isinstance(members, np.ndarray)
+        )
+        files.append(pack_file({"parts": len(starts)}, packed | {"statistics": statistics}))
+    return files
+
+
+def _directions(members: Floats, theta: float) -> Floats:
+    """P's directions. Where P is too thin to use the bits, those of what is left follow them."""
+    leading = principal_directions(robust_pca(members, theta)[0])
+    rest = members - members @ leading.T @ leading
+    spare = min(members.shape) - len(leading)
+    return np.concatenate([leading, principal_directions(rest)[:spare]])
+
+
+def _statistics(coordinates: Floats, is_dense: bool) -> Floats:
+    """A query shares few words even with its match, so for words only the sign carries over.
+
+    Their channel's mean is left out of the decoding too: it would drown the pruned directions.
+    """
+    thresholds = coordinates.mean(axis=0) * is_dense
+    hits = coordinates > thresholds
+    coordinates = coordinates - coordinates.mean(axis=0) * (not is_dense)
+    means = [
+        (coordinates * side).sum(axis=0) / np.maximum(side.sum(axis=0), 1) for side in (~hits, hits)
+    ]
+    chances = np.clip(np.round(256 * (hits.sum(axis=0) + 1) / (len(hits) + 2)), 1, 255)
+    return np.array([thresholds, *means, chances], np.float32)

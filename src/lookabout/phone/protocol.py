@@ -1,0 +1,54 @@
+"""What the rest of Lookabout needs from a codec: a half for the server and one for the phone."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Protocol
+
+from lookabout.space.poses import References
+from lookabout.types import Hints, Ints, Signatures
+
+# Gives a downlink file by name, from the index, a folder or the network.
+Fetch = Callable[[str], bytes]
+
+
+class Views(Protocol):
+    """The references as they are now. A channel's kind is "leaf", "tile" or "tag"."""
+
+    def by_id(self, view_ids: Ints) -> References:
+        """Those that are still there, by rising id."""
+
+    def sample(self, most: int) -> References: ...
+
+    def channel(self, kind: str, key: int) -> References: ...
+
+    def channel_sizes(self, kind: str) -> tuple[Ints, Ints]:
+        """The keys of the channels that have views, rising, and how many each has."""
+
+
+class Encoder(Protocol):
+    """The phone's half. It knows only what it fetches."""
+
+    def encode(self, signature: Signatures, hints: Hints, size_bytes: int) -> bytes:
+        """A payload of at most `size_bytes`."""
+
+
+class Decoder(Protocol):
+    """The server's half."""
+
+    def names(self, views: Views) -> Iterator[str]:
+        """The files that an encoder may fetch."""
+
+    def file(self, name: str, views: Views) -> bytes:
+        """Raises LookupError for a name that is not a file."""
+
+    def decode(self, payload: bytes, views: Views) -> tuple[Signatures, Ints]:
+        """The estimate, (1, D), of the signature that was encoded, and the views that it names."""
+
+
+class Codec(Protocol):
+    def fit(self, views: Views) -> Mapping[str, bytes]:
+        """The frozen part of the codec, as named files."""
+
+    def encoder(self, fetch: Fetch) -> Encoder: ...
+
+    def decoder(self, files: Mapping[str, bytes]) -> Decoder:
+        """`files` are its own and the tree's."""

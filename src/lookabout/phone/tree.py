@@ -1,0 +1,85 @@
+"""A two-level k-means tree of signatures. Its leaves are channels, and the lists that are searched.
+
+A phone and a large index both read only the few leaves that are most like the query.
+"""
+
+from collections.abc import Iterator
+from functools import cache
+
+import numpy as np
+from scipy import sparse
+
+from lookabout.compute.signatures import similarities, unit_signatures
+from lookabout.phone.files import pack_file, pack_rows, unpack_file, unpack_rows
+from lookabout.phone.protocol import Fetch
+from lookabout.types import Ints, Signatures
+
+SAMPLES_PER_LEAF = 10
+
+_LEAVES_PER_BRANCH = 128
+_LEAF_BITS = 16
+_ROUNDS = 8
+_SAMPLES_PER_BRANCH = 200
+_CENTRE_ENTRIES = 8000
+
+
+def fit_tree(sample: Signatures, leaves: int) -> dict[str, bytes]:
+    """The files of a tree with about this many leaves."""
+    count = sample.shape[0]
+    sample = sample[np.random.default_rng(0).permutation(count)]
+    branches = -(-leaves // _LEAVES_PER_BRANCH)
+    centres = _k_means(sample[: _SAMPLES_PER_BRANCH * branches], branches)
+    branch_of = _nearest(sample, centres)
+    used = np.unique(branch_of)
+    files = {"tree": _pack(centres[used])}
+    for number, branch in enumerate(used):
+        members = sample[np.flatnonzero(branch_of == branch)]
+        share = -(-leaves * members.shape[0] // count)
+        files[f"tree-{number}"] = _pack(_k_means(members, share))
+    return files
+
+
+class Tree:
+    """Centres are read when first needed."""
+
+    def __init__(self, fetch: Fetch) -> None:
+        self._centres = cache(lambda name: unpack_rows(unpack_file(fetch(name))[1]))
+
+    def leaves(self) -> Iterator[int]:
+        for branch in range(self._centres("tree").shape[0]):
+            first = branch << _LEAF_BITS
+            yield from range(first, first + self._centres(f"tree-{branch}").shape[0])
+
+    def assign(self, signatures: Signatures) -> Ints:
+        branch_of = _nearest(signatures, self._centres("tree"))
+        leaves = branch_of << _LEAF_BITS
+        for branch in np.unique(branch_of):
+            rows = np.flatnonzero(branch_of == branch)
+            leaves[rows] |= _nearest(signatures[rows], self._centres(f"tree-{branch}"))
+        return leaves
+
+    def nearest(self, signature: Signatures, count: int) -> Ints:
+        """The `count` best leaves of the `count` best branches."""
+        branches = np.argsort(-similarities(self._centres("tree"), signature)[:, 0])[:count]
+        scores = [similarities(self._centres(f"tree-{n}"), signature)[:, 0] for n in branches]
+        keys = [
+            (n << _LEAF_BITS) + np.arange(len(s)) for n, s in zip(branches, scores, strict=True)
+        ]
+        return np.asarray(np.concatenate(keys)[np.argsort(-np.concatenate(scores))[:count]])
+
+
+def _k_means(shuffled: Signatures, count: int) -> Signatures:
+    centres, rows = shuffled[:count], np.arange(shuffled.shape[0])
+    for _ in range(_ROUNDS):
+        cluster = np.unique(_nearest(shuffled, centres), return_inverse=True)[1]
+        members = sparse.csr_array((np.ones(len(rows), np.float32), (cluster, rows)))
+        centres = unit_signatures(members @ shuffled)
+    return centres
+
+
+def _nearest(signatures: Signatures, centres: Signatures) -> Ints:
+    return np.asarray(similarities(signatures, centres).argmax(axis=1))
+
+
+def _pack(centres: Signatures) -> bytes:
+    return pack_file({}, pack_rows(centres, _CENTRE_ENTRIES))

@@ -1,0 +1,1 @@
+"""Pictures, and the folders and tables that they come from."""

@@ -1,0 +1,1 @@
+"""From a look to an answer: retrieve, verify, believe, advise."""

@@ -1,0 +1,108 @@
+"""The ways of advising a turn, and what the paper's have learned about one revision of an index."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from lookabout.engines.protocol import Engine
+from lookabout.papers.aqs import algorithm_one, saliency
+from lookabout.papers.aqs.content import content_saliency
+from lookabout.papers.aqs.view_estimation import ViewClassifier, street_directions, view_classes
+from lookabout.photos import images
+from lookabout.search.advice import best_turn, turn_advice
+from lookabout.search.belief import Belief, Look, chain_offsets
+from lookabout.search.retrieval import StoredViews
+from lookabout.space.poses import Poses
+from lookabout.store.tables import Tables
+from lookabout.types import Advice, Description, Floats, Pixels
+
+# Ours, then Algorithm 1 with each of the paper's saliencies, then its "dominant view" baseline.
+ADVISORS = ("expected", "saliency", "ap", "content", "dominant")
+
+_CLASSIFIER_VIEWS = 3000
+_NO_HEADINGS = Advice(None, "The references have no headings. Try another angle or distance.")
+
+
+@dataclass(frozen=True)
+class Situation:
+    """Where a session stands."""
+
+    belief: Belief
+    looks: Sequence[Look]
+    rejected: Poses
+    miniature: Pixels | None  # of the last look; a packet has none
+
+
+class Guide:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._paper: PaperGuide | None = None
+
+    def advise(self, advisor: str, now: Situation, views: StoredViews, tables: Tables) -> Advice:
+        places = now.belief.places
+        if not len(places):
+            return Advice(None, "Nothing else matches this view. Try something more distinctive.")
+        if np.isnan(places.direction).all():
+            return _NO_HEADINGS
+        seen_deg = chain_offsets(now.looks)
+        if advisor != "expected":
+            return self.paper(views, tables).advise(advisor, now, seen_deg, tables)
+        return turn_advice(best_turn(now.belief, tables.success_by_heading(places.photo), seen_deg))
+
+    def paper(self, views: StoredViews, tables: Tables) -> "PaperGuide":
+        if self._paper is None:
+            self._paper = PaperGuide(views, tables, self._engine)
+        return self._paper
+
+
+class PaperGuide:
+    """It reads the whole index and trains its SVMs on first use, so others never wait for that."""
+
+    def __init__(self, views: StoredViews, tables: Tables, engine: Engine) -> None:
+        self._references = views.everything()
+        self._engine = engine
+        self._measures = tables.view_saliency(saliency.MEASURES)
+        self._classifier: ViewClassifier | None = None
+        self._content: Floats | None = None
+        self.poses = self._references.poses
+        self.streets_deg = street_directions(self.poses)
+        self.classes = view_classes(self.poses.direction, self.streets_deg)
+
+    def advise(self, advisor: str, now: Situation, seen_deg: Floats, tables: Tables) -> Advice:
+        chances = None if now.miniature is None else self.classify(now.miniature, tables)
+        poses, classes, last = self.poses, self.classes, now.looks[-1]
+        estimate = algorithm_one.estimate_view(
+            last.views, last.scores, poses, classes, now.rejected, chances
+        )
+        if estimate is None:
+            return _NO_HEADINGS
+        worth = self._saliency(advisor, tables)
+        if advisor == "dominant":
+            return turn_advice(algorithm_one.dominant_turn(estimate, classes, worth, seen_deg))
+        return turn_advice(algorithm_one.vote_for_turn(estimate, poses, classes, worth, seen_deg))
+
+    def classify(self, miniature: Pixels, tables: Tables) -> Floats:
+        """The chance of each of the eight views, from GIST alone."""
+        from lookabout.papers.aqs.gist import gist
+
+        if self._classifier is None:
+            known = np.flatnonzero(self.classes >= 0)
+            rows = np.random.default_rng(0).permutation(known)[:_CLASSIFIER_VIEWS]
+            jpegs = map(tables.thumbnail, self.poses.view[rows].tolist())
+            gists = [gist(images.miniature(images.read_pixels(jpeg or b""))) for jpeg in jpegs]
+            self._classifier = ViewClassifier(np.array(gists), self.classes[rows])
+        return self._classifier.chances(gist(miniature))
+
+    def _saliency(self, advisor: str, tables: Tables) -> Floats:
+        if advisor != "content":
+            column = saliency.AVERAGE_PRECISION if advisor == "ap" else saliency.SCORE_RATIO
+            return self._measures[:, column]
+        if self._content is None:
+            signatures = self._references.signatures
+            words = [
+                self._engine.words(Description(signatures[row : row + 1], details))
+                for row, details in enumerate(tables.details(self.poses.view))
+            ]
+            self._content = content_saliency(words, self._measures[:, saliency.SUCCESS] > 0.5)
+        return self._content

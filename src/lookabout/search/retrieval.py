@@ -1,0 +1,147 @@
+"""Finding the views that may match a query, at a cost that hardly depends on how many there are.
+
+A small index is held in memory and searched exactly. In a large one, only the leaves that are most
+like the query, the tiles around its fix and the list of its category are read.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy import sparse
+
+from lookabout.compute.signatures import similarities
+from lookabout.phone.tree import Tree
+from lookabout.search import inverted_file
+from lookabout.search.belief import VIEWS_PER_LOOK, Prior
+from lookabout.space import geo
+from lookabout.space.poses import Poses, References, category_code
+from lookabout.space.tiles import Tiles
+from lookabout.store.lists import Kind
+from lookabout.store.tables import Tables
+from lookabout.types import Description, Fix, Floats, Hints, Ints
+
+SMALL_INDEX_VIEWS = 8192
+
+_SEARCHED_LEAVES = 64
+# A phone that names views has read the best leaves already. These only add the near misses.
+_LEAVES_FOR_NAMED = 2
+_MOST_CATEGORY_VIEWS = 20_000
+
+
+@dataclass
+class Memory:
+    """What is kept of one revision from one transaction to the next."""
+
+    tree: Tree
+    kernel: str
+    photos: int
+    views: int
+    everything: References | None = None
+    postings: sparse.csr_array | None = None
+    sizes: dict[Kind, tuple[Ints, Ints]] = field(default_factory=dict)
+    tiles: Tiles | None = None
+
+
+class StoredViews:
+    """The views of one revision, for the length of one transaction."""
+
+    def __init__(self, tables: Tables, memory: Memory) -> None:
+        self._tables = tables
+        self._memory = memory
+        self._is_small = memory.views <= SMALL_INDEX_VIEWS
+        self._nearby: dict[Fix | None, list[bytes]] = {}
+
+    def everything(self) -> References:
+        """All views, by rising id. In a large index this is slow, and looks never need it."""
+        if self._memory.everything is None:
+            self._memory.everything = self._tables.references()
+        return self._memory.everything
+
+    def by_id(self, view_ids: Ints) -> References:
+        if not self._is_small:
+            return self._tables.references(view_ids)
+        known, wanted = self.everything(), np.unique(view_ids)
+        rows = np.searchsorted(known.poses.view, wanted)
+        rows = rows[rows < len(known.poses)]
+        return known[rows[known.poses.view[rows] == wanted[: len(rows)]]]
+
+    def sample(self, most: int) -> References:
+        return self.by_id(np.random.default_rng(0).permutation(self._tables.view_ids())[:most])
+
+    def channel(self, kind: str, key: int) -> References:
+        _, entries = self._tables.lists.read(Kind[kind.upper()], np.array([key]))
+        return self.by_id(self._tables.layout.poses(entries).view)
+
+    def channel_sizes(self, kind: str) -> tuple[Ints, Ints]:
+        if not self._memory.sizes:
+            self._memory.sizes = self._tables.lists.sizes()
+        return self._memory.sizes[Kind[kind.upper()]]
+
+    def prior(self, hints: Hints) -> Prior:
+        views_near = 0.0
+        if hints.fix and not self._is_small and not self._tiles().near(hints.fix)[1]:
+            views_near = self._tiles().views_near(hints.fix)
+        elif hints.fix:
+            poses = (
+                self.everything().poses
+                if self._is_small
+                else self._tables.layout.poses(self._around(hints.fix))
+            )
+            views_near = float(np.nansum(geo.nearness(hints.fix, poses.points_m)))
+        memory = self._memory
+        return Prior(hints, memory.photos, memory.views, views_near, self._in_category(hints))
+
+    def candidates(self, query: Description, hints: Hints, named: Ints) -> tuple[Poses, Floats]:
+        """Views that may match, with their scores. They include the views in `named`."""
+        tables, memory, signature = self._tables, self._memory, query.signature
+        is_sparse = sparse.issparse(signature)
+        if self._is_small:
+            known = self.everything()
+            if not is_sparse:
+                return known.poses, similarities(known.signatures, signature)[:, 0]
+            if memory.postings is None:
+                memory.postings = sparse.csr_array(known.signatures.T)
+            scores = inverted_file.scores_in_memory(signature, memory.postings, memory.kernel)
+            return known.poses, scores
+
+        if is_sparse and len(named):  # Histograms hardly overlap, so no other view would score.
+            anchors = tables.references(named)
+            return anchors.poses, similarities(anchors.signatures, signature)[:, 0]
+        entries = list(self._around(hints.fix))
+        if 0 < self._in_category(hints) <= _MOST_CATEGORY_VIEWS:
+            entries += tables.lists.read(Kind.TAG, np.array([category_code(hints.category)]))[1]
+        if is_sparse:
+            last_id = tables.last_id("views")
+            scores = inverted_file.scores_on_disk(signature, tables.lists, memory.kernel, last_id)
+            best = np.argpartition(-scores, min(VIEWS_PER_LOOK, last_id))[:VIEWS_PER_LOOK]
+            entries += [record[: tables.layout.entry.itemsize] for record in tables.records(best)]
+            poses = tables.layout.poses(entries)
+            return _each_once(poses, scores[poses.view])
+        if not (len(named) and entries):
+            count = _LEAVES_FOR_NAMED if len(named) else _SEARCHED_LEAVES
+            leaves = memory.tree.nearest(signature, count)
+            entries += tables.lists.read(Kind.LEAF, leaves)[1]
+        return _each_once(*tables.layout.scores(entries + tables.records(named), signature))
+
+    def _around(self, fix: Fix | None) -> list[bytes]:
+        """The entries of the tiles around the fix."""
+        if fix and fix not in self._nearby:
+            keys = self._tiles().keys[self._tiles().near(fix)[0]]
+            self._nearby[fix] = self._tables.lists.read(Kind.TILE, keys)[1]
+        return self._nearby.get(fix, [])
+
+    def _tiles(self) -> Tiles:
+        if self._memory.tiles is None:
+            self._memory.tiles = Tiles(*self.channel_sizes("tile"))
+        return self._memory.tiles
+
+    def _in_category(self, hints: Hints) -> int:
+        if not hints.category:
+            return 0
+        codes, sizes = self.channel_sizes("tag")
+        return int(sizes[codes == category_code(hints.category)].sum())
+
+
+def _each_once(poses: Poses, scores: Floats) -> tuple[Poses, Floats]:
+    rows = np.unique(poses.view, return_index=True)[1]
+    return poses[rows], scores[rows]

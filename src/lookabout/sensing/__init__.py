@@ -1,1 +1,0 @@
-"""Belief, confidence and advice. Sees scores and poses, never pixels."""

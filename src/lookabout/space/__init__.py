@@ -1,0 +1,1 @@
+"""Where photos stand, and when two of them are the same answer."""

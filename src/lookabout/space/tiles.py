@@ -1,0 +1,64 @@
+"""The Earth in tiles of about 220 m, which need no fitting and so suit photos added anywhere."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from lookabout.space import geo
+from lookabout.space.poses import EARTH_RADIUS_M, to_cartesian_m
+from lookabout.types import Fix, Floats, Ints
+
+_SIDE_DEG = 0.002
+_COLUMN_BITS = 18
+_REACH_SIGMAS = 2.75
+_MOST_TILES = 12
+
+
+def tile_of(lat_lon: Floats) -> Ints:
+    """The key of each position (N, 2), or -1 where it is unknown."""
+    lat, lon = np.nan_to_num(lat_lon).T
+    rows = np.clip((lat + 90) // _SIDE_DEG, 0, 180 / _SIDE_DEG - 1).astype(np.int64)
+    columns = ((lon + 180) % 360 / 360 * _columns_in(rows)).astype(np.int64)
+    return np.where(np.isnan(lat_lon[:, 0]), -1, rows << _COLUMN_BITS | columns)
+
+
+def centres_of(keys: Ints) -> Floats:
+    rows, columns = np.divmod(keys, 1 << _COLUMN_BITS)
+    return np.column_stack([_latitude(rows), (columns + 0.5) / _columns_in(rows) * 360 - 180])
+
+
+def _latitude(rows: Ints) -> Floats:
+    return np.asarray((rows + 0.5) * _SIDE_DEG - 90)
+
+
+def _columns_in(rows: Ints) -> Ints:
+    return np.asarray(np.ceil(360 / _SIDE_DEG * np.cos(np.radians(_latitude(rows)))), np.int64)
+
+
+@dataclass(frozen=True)
+class Tiles:
+    """The tiles that hold photos, by rising key, and so from south to north."""
+
+    keys: Ints
+    views: Ints
+
+    @cached_property
+    def centres(self) -> Floats:
+        return centres_of(self.keys)
+
+    def near(self, fix: Fix) -> tuple[Ints, bool]:
+        """Places in `keys` of the tiles nearest a fix, and whether they are all in its reach."""
+        reach_deg = np.degrees(_REACH_SIGMAS * geo.spread_m(fix) / EARTH_RADIUS_M)
+        rows = (fix.lat + 90 + np.array([-reach_deg, reach_deg + _SIDE_DEG])) // _SIDE_DEG
+        start, end = np.searchsorted(self.keys, rows.astype(np.int64) << _COLUMN_BITS)
+        offsets = np.abs(geo.signed_deg(self.centres[start:end] - (fix.lat, fix.lon)))
+        offsets[:, 1] *= np.cos(np.radians(fix.lat))
+        gaps_deg = np.hypot(*np.maximum(offsets - _SIDE_DEG / 2, 0).T)
+        within = np.flatnonzero(gaps_deg <= reach_deg)
+        nearest = within[np.argsort(gaps_deg[within], kind="stable")[:_MOST_TILES]]
+        return start + nearest, len(within) <= _MOST_TILES
+
+    def views_near(self, fix: Fix) -> float:
+        """The sum of every view's `geo.nearness`, for a fix much wider than a tile."""
+        return float(self.views @ geo.nearness(fix, to_cartesian_m(self.centres)))

@@ -1,0 +1,1 @@
+"""How well the places of an index can be found."""

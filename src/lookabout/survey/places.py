@@ -1,0 +1,105 @@
+"""How well each place of an index can be found, what it is confused with, and where to go next."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from lookabout.papers.aqs import grades
+from lookabout.papers.aqs.saliency import RELEVANT_M
+from lookabout.papers.aqs.view_estimation import VIEW_DEG
+from lookabout.search.snapshot import Snapshot
+from lookabout.space import geo
+from lookabout.space.poses import Poses
+from lookabout.types import Floats, Photo
+
+# A place is confused with another that scores this many times the typical best wrong score.
+_CONFUSED = 2.0
+_SUGGESTIONS = 20
+
+
+@dataclass(frozen=True)
+class Place:
+    """One reference photo."""
+
+    photo_id: int
+    photo: Photo
+    # The chance that a look succeeds: north first, then clockwise by 45°.
+    confidence_by_direction: tuple[float, ...]
+    good_views: int
+    grade: str
+    confused_with: Photo | None
+    # For the places that most need another photo: 1 for the most urgent, and which way to face.
+    photograph_next: int | None
+    photograph_heading: float | None
+
+    @property
+    def best_confidence(self) -> float:
+        return max(self.confidence_by_direction)
+
+    def feature(self, shown: Callable[[str], str] = str) -> dict[str, Any]:
+        """GeoJSON, with no geometry for a photo with no position. Paths are `shown`."""
+        photo = self.photo
+        point = {"type": "Point", "coordinates": [photo.lon, photo.lat]}
+        properties = {
+            "path": shown(photo.path),
+            "label": photo.label,
+            "confidence_by_direction": self.confidence_by_direction,
+            "best_confidence": self.best_confidence,
+            "good_views": self.good_views,
+            "grade": self.grade,
+            "confused_with": self.confused_with and shown(self.confused_with.path),
+            "photograph_next": self.photograph_next,
+            "photograph_heading": self.photograph_heading,
+        }
+        geometry = None if photo.lat is None else point
+        return {
+            "type": "Feature",
+            "id": self.photo_id,
+            "geometry": geometry,
+            "properties": properties,
+        }
+
+
+def survey(snapshot: Snapshot, most: int | None = None) -> list[Place]:
+    """Every photo, or `most` that are spread evenly through the index."""
+    tables, photo_ids = snapshot.tables, snapshot.tables.photo_ids()
+    if not len(photo_ids):
+        return []
+    photo_ids = photo_ids[:: -(-len(photo_ids) // (most or len(photo_ids)))]
+    rivals = tables.rivals(
+        photo_ids, _CONFUSED * snapshot.revision.calibrations["signature"].typical
+    )
+    files = tables.photo_files("id", [*photo_ids.tolist(), *rivals.values()])
+    photos = {number: file.photo for number, file in files.items()}
+    success = tables.success_by_heading(photo_ids)
+    views, good = grades.eight_views(success), grades.good_views(success)
+    places = Poses.joined(Poses.of(photos[n], [None], n, 0) for n in photo_ids.tolist())
+    urgency = _most_urgent(places, views.mean(axis=1))
+    return [
+        Place(
+            photo_id=photo_id,
+            photo=photos[photo_id],
+            confidence_by_direction=tuple(round(chance, 3) for chance in views[n].tolist()),
+            good_views=int(good[n]),
+            grade=grades.GRADES[grades.grade(good[n])],
+            confused_with=photos.get(rivals.get(photo_id, 0)),
+            photograph_next=urgency.get(n),
+            photograph_heading=float(VIEW_DEG * views[n].argmin())
+            if n in urgency and not np.isnan(places.heading[n])
+            else None,
+        )
+        for n, photo_id in enumerate(places.photo.tolist())
+    ]
+
+
+def _most_urgent(places: Poses, mean_success: Floats) -> dict[int, int]:
+    """The worst places, ranked, with none close to a worse one: one visit serves those."""
+    ranks: dict[int, int] = {}
+    waiting = mean_success < 0.5
+    while waiting.any() and len(ranks) < _SUGGESTIONS:
+        worst = int(np.where(waiting, mean_success, np.inf).argmin())
+        ranks[worst] = len(ranks) + 1
+        waiting &= ~geo.same_place(places[np.array([worst])], places, 2 * RELEVANT_M)[0]
+    return ranks

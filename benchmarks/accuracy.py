@@ -6,13 +6,13 @@ from collections import defaultdict
 from pathlib import Path
 
 from common import print_header, print_row
+from rates import BITS, RateStudy
 
 import lookabout
 from lookabout.evaluation import protocol
 from lookabout.evaluation.first_look import FirstLook
 from lookabout.evaluation.plots import line_plot
 from lookabout.evaluation.queries import QuerySet
-from lookabout.evaluation.rates import BITS, RateStudy
 from lookabout.evaluation.second_look import STRATEGIES, TURNS_DEG, measure_second_looks
 from lookabout.types import no_progress
 

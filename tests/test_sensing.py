@@ -193,7 +193,7 @@ def test_reports_are_self_contained_and_keep_labels_inert(cli, town, town_folder
         assert "&lt;img src=x" in page
         assert attack not in page
         assert 'src="http' not in page
-    for name in ("IDF thresholding", "tree histogram", "VLAD with PQ", "oracle", "GIST and SVM"):
+    for name in ("2048 bits", "oracle", "GIST and SVM"):
         assert name in page
     feature = json.loads((tmp_path / "report.geojson").read_text())["features"][0]
     assert feature["geometry"]["coordinates"] == [town[0].lon, town[0].lat]

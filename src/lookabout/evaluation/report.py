@@ -6,11 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from lookabout.evaluation import sensing_checks
-from lookabout.evaluation.first_look import FirstLook, answer_all, method_name
-from lookabout.evaluation.plots import line_plot
+from lookabout.evaluation.first_look import FirstLook, answer_all, measure_looks, method_name
+from lookabout.evaluation.plots import Curves, line_plot
 from lookabout.evaluation.protocol import has_gps
 from lookabout.evaluation.queries import Query, QuerySet
-from lookabout.evaluation.rates import BITS, RateStudy
 from lookabout.evaluation.second_look import (
     STRATEGIES,
     SecondLook,
@@ -24,6 +23,7 @@ from lookabout.reports.page import Section, Table, data_url, write_page
 from lookabout.space import geo
 from lookabout.types import Answer, Progress
 
+_PACKET_BITS = (32, 64, 128, 256, 512, 2048)
 _LOOKS = 4
 _FAILURES_SHOWN = 18
 _PLOTTED = {
@@ -58,29 +58,19 @@ def write_report(
 
 def _rates(queries: QuerySet, progress: Progress) -> Section:
     gps = has_gps(queries)
-    points = list(RateStudy(queries, gps).points(progress))
-    methods = {p.method: [q for q in points if q.method == p.method] for p in points}
-    panels = {
-        "recall@1, %": {
-            m: [(p.mean_bytes, p.recall_at_1) for p in ps] for m, ps in methods.items()
-        },
-        "mAP, %": {
-            m: [(p.mean_bytes, p.mean_average_precision) for p in ps] for m, ps in methods.items()
-        },
+    rows = [measure_looks(queries, bits, gps, progress) for bits in _PACKET_BITS]
+    curves: Curves = {
+        "recall@1": [(row.mean_bytes or 0, row.recall_at_1) for row in rows],
+        "mAP": [(row.mean_bytes or 0, row.mean_average_precision) for row in rows],
     }
-    cells = {(p.method, p.bits): f"{p.recall_at_1} ({p.mean_bytes:,.0f} B)" for p in points}
     table: Table = (
-        "Recall@1 in percent, and the bytes really sent",
-        ("method", *(f"{bits} bits" for bits in BITS), "own size"),
-        [(method, *(cells.get((method, bits)) for bits in (*BITS, None))) for method in methods],
+        "In percent, with the bytes really sent",
+        ("packet", "bytes", "recall@1", "mAP"),
+        [(row.method, row.mean_bytes, row.recall_at_1, row.mean_average_precision) for row in rows],
     )
-    text = (
-        "Every method has the same noisy GPS fix." if gps else "No method has a fix or a category."
-    )
-    text += " Word-based rivals are shown only for the words engine."
-    return Section(
-        "Accuracy against size", text, [line_plot(panels, "bytes sent", xscale="log")], [table]
-    )
+    text = "With a noisy GPS fix." if gps else "With no fix or category."
+    plot = line_plot({"%": curves}, "bytes sent", xscale="log")
+    return Section("Accuracy against size", text, [plot], [table])
 
 
 def _turns(queries: QuerySet, bits: int, progress: Progress) -> Section:

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
-from scipy import sparse
 
-from lookabout.compute.signatures import similarities, unit_signatures
+from lookabout.compute.kmeans import k_means, nearest
+from lookabout.compute.signatures import similarities
 from lookabout.phone.files import pack_file, pack_rows, unpack_file, unpack_rows
 from lookabout.phone.protocol import Fetch
 from lookabout.types import Ints, Signatures
@@ -28,14 +28,14 @@ def fit_tree(sample: Signatures, leaves: int) -> dict[str, bytes]:
     count = sample.shape[0]
     sample = sample[np.random.default_rng(0).permutation(count)]
     branches = -(-leaves // _LEAVES_PER_BRANCH)
-    centres = _k_means(sample[: _SAMPLES_PER_BRANCH * branches], branches)
-    branch_of = _nearest(sample, centres)
+    centres = k_means(sample[: _SAMPLES_PER_BRANCH * branches], branches, _ROUNDS, unit=True)
+    branch_of = nearest(sample, centres, unit=True)
     used = np.unique(branch_of)
     files = {"tree": _pack(centres[used])}
     for number, branch in enumerate(used):
         members = sample[np.flatnonzero(branch_of == branch)]
         share = -(-leaves * members.shape[0] // count)
-        files[f"tree-{number}"] = _pack(_k_means(members, share))
+        files[f"tree-{number}"] = _pack(k_means(members, share, _ROUNDS, unit=True))
     return files
 
 
@@ -51,11 +51,11 @@ class Tree:
             yield from range(first, first + self._centres(f"tree-{branch}").shape[0])
 
     def assign(self, signatures: Signatures) -> Ints:
-        branch_of = _nearest(signatures, self._centres("tree"))
+        branch_of = nearest(signatures, self._centres("tree"), unit=True)
         leaves = branch_of << _LEAF_BITS
         for branch in np.unique(branch_of):
             rows = np.flatnonzero(branch_of == branch)
-            leaves[rows] |= _nearest(signatures[rows], self._centres(f"tree-{branch}"))
+            leaves[rows] |= nearest(signatures[rows], self._centres(f"tree-{branch}"), unit=True)
         return leaves
 
     def nearest(self, signature: Signatures, count: int) -> Ints:
@@ -66,19 +66,6 @@ class Tree:
             (n << _LEAF_BITS) + np.arange(len(s)) for n, s in zip(branches, scores, strict=True)
         ]
         return np.asarray(np.concatenate(keys)[np.argsort(-np.concatenate(scores))[:count]])
-
-
-def _k_means(shuffled: Signatures, count: int) -> Signatures:
-    centres, rows = shuffled[:count], np.arange(shuffled.shape[0])
-    for _ in range(_ROUNDS):
-        cluster = np.unique(_nearest(shuffled, centres), return_inverse=True)[1]
-        members = sparse.csr_array((np.ones(len(rows), np.float32), (cluster, rows)))
-        centres = unit_signatures(members @ shuffled)
-    return centres
-
-
-def _nearest(signatures: Signatures, centres: Signatures) -> Ints:
-    return np.asarray(similarities(signatures, centres).argmax(axis=1))
 
 
 def _pack(centres: Signatures) -> bytes:

@@ -13,7 +13,7 @@ from scipy.special import expit
 
 from lookabout.space import geo
 from lookabout.space.poses import NO_POSES, Poses, category_code
-from lookabout.types import Floats, Hints, Ints, Mask
+from lookabout.types import Floats, Hints
 
 FOUND_CONFIDENCE = 2 / 3
 HEADING_STEP_DEG = 15
@@ -49,9 +49,6 @@ class Look:
     scores: Floats
     log_ratios: Floats
     hints: Hints
-
-    def __getitem__(self, kept: Ints | Mask) -> "Look":
-        return Look(self.views[kept], self.scores[kept], self.log_ratios[kept], self.hints)
 
 
 @dataclass(frozen=True)

@@ -122,23 +122,28 @@ class Snapshot:
         Views near those in `hidden` are left out.
         """
         views, scores = self.views.candidates(query, prior.hints, named)
+        if len(hidden):
+            seen = np.flatnonzero(~geo.same_place(hidden, views, _HIDDEN_RADIUS_M).any(axis=0))
+            views, scores = views[seen], scores[seen]
+        best = self.shortlist(views, scores, prior)
+        checked = best.views.view[: self.model.engine.shortlist_size]
+        if not query.details or not len(checked):
+            return best
+        verified = self.model.engine.verify(query.details, list(self.tables.details(checked)))
+        best.scores[: len(checked)] += verified.bonus
+        return replace(best, verification=verified)
+
+    def shortlist(self, views: Poses, scores: Floats, prior: Prior) -> Matches:
+        """The views that a look speaks for, best first by score and prior together."""
         worth = scores
         if prior.hints.fix or prior.views_in_category:
             calibration = self.revision.calibrations["signature"]
             worth = scores + calibration.score_worth(np.log(prior.of(views)))
         rows = np.arange(len(views))
-        if len(hidden):
-            rows = rows[~geo.same_place(hidden, views, _HIDDEN_RADIUS_M).any(axis=0)]
         if len(rows) > VIEWS_PER_LOOK:
             rows = rows[np.argpartition(-worth[rows], VIEWS_PER_LOOK)[:VIEWS_PER_LOOK]]
         rows = rows[np.lexsort((rows, -worth[rows]))]
-        views, scores = views[rows], scores[rows]
-        shortlist = views.view[: self.model.engine.shortlist_size]
-        if not query.details or not len(shortlist):
-            return Matches(views, scores)
-        verified = self.model.engine.verify(query.details, list(self.tables.details(shortlist)))
-        scores[: len(shortlist)] += verified.bonus
-        return Matches(views, scores, verified)
+        return Matches(views[rows], scores[rows])
 
     def calibrate(self) -> dict[str, Calibration]:
         """For whole photos and for signatures alone, starting from the revision's own."""

@@ -6,9 +6,9 @@ All of it is fitted on the references, and all of it runs as one ONNX graph.
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import faiss
 import numpy as np
 
+from lookabout.compute.kmeans import k_means
 from lookabout.compute.parallel import in_parallel
 from lookabout.compute.signatures import unit_rows
 from lookabout.engines.graph import Graph, GraphWriter
@@ -19,7 +19,7 @@ from lookabout.space import geo
 from lookabout.space.poses import Poses
 from lookabout.types import Arrays, Floats, Ints, Progress
 
-_CLUSTERS = 48
+_CLUSTERS, _TOKENS_PER_CLUSTER, _ROUNDS = 48, 1200, 12
 _TOKEN_SAMPLE_VIEWS = 800
 _PROJECTION_SAMPLE_VIEWS = 4000
 # How far a patch's place in the picture counts when it is assigned to a cluster.
@@ -96,11 +96,9 @@ def _fit_token_space(
     each = weights.of(tokens, centres) * np.stack([view["textures"] for view in sample])
     tokens -= _OWN_MEAN_SHARE * (each / each.sum(axis=1, keepdims=True))[:, None] @ tokens
     points = np.concatenate([unit_rows(tokens), _POSITION_WEIGHT * centres], axis=2)
-    kmeans = faiss.Kmeans(
-        WIDTH + 2, _CLUSTERS, niter=12, min_points_per_centroid=1, max_points_per_centroid=1200
-    )
-    kmeans.train(points.reshape(-1, WIDTH + 2))
-    clusters = np.array(kmeans.centroids)
+    points = points.reshape(-1, WIDTH + 2)
+    drawn = random.permutation(len(points))[: _CLUSTERS * _TOKENS_PER_CLUSTER]
+    clusters = k_means(points[drawn], _CLUSTERS, _ROUNDS)
     # Centres that sit right on a few photos' tokens would leave only noise as their residuals.
     clusters[:, :WIDTH] *= views / (views + _CENTRE_DOUBT_VIEWS)
     return _TokenSpace(mean, familiar, whitening, weights, clusters)

@@ -12,14 +12,15 @@ from functools import partial
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from lookabout.compute.parallel import in_parallel
+from lookabout.compute.kmeans import k_means, nearest
+from lookabout.compute.parallel import batches, in_parallel
 from lookabout.engines.graph import GraphWriter
-from lookabout.engines.kernels import compiled
 from lookabout.engines.words.sift import WIDTH
-from lookabout.types import Floats, Ints, Mask, Pixels, Progress
+from lookabout.types import Ints, Mask, Pixels, Progress
 
 _ROUNDS = 8
 _SAMPLES_PER_CHILD = 256
+_BLOCK_DESCRIPTORS = 4096
 _DEAD = -1e9
 
 
@@ -105,7 +106,6 @@ def write_quantiser(
     return nodes, graph("Mul", closeness, 4.0)
 
 
-@compiled
 def _split(
     descriptors: Pixels,
     order: Ints,
@@ -123,30 +123,9 @@ def _split(
             continue
         count = min(branching, len(members)) if len(members) >= smallest_split else 1
         points = descriptors[members[: _SAMPLES_PER_CHILD * count]].astype(np.float32)
-        means = points[:count].copy()
-        for _ in range(_ROUNDS):
-            sums, sizes = np.zeros_like(means), np.zeros(count)
-            for row, child in enumerate(_nearest(points, means)):
-                sizes[child] += 1
-                for axis in range(WIDTH):
-                    sums[child, axis] += points[row, axis]
-            for child in np.flatnonzero(sizes):
-                means[child] = sums[child] / sizes[child]
-        centres[parent * branching : parent * branching + count] = means + 0.5
-        for start in range(0, len(members), 4096):
-            block = members[start : start + 4096]
-            nodes[block] = parent * branching + _nearest(
+        means = points if count == len(members) else k_means(points, count, _ROUNDS)
+        centres[parent * branching :][: len(means)] = means + 0.5
+        for block in batches(members, _BLOCK_DESCRIPTORS):
+            nodes[block] = parent * branching + nearest(
                 descriptors[block].astype(np.float32), means
             )
-
-
-@compiled
-def _nearest(points: Floats, means: Floats) -> Ints:
-    products, bias = points @ means.T, (means * means).sum(axis=1) / 2
-    nearest = np.zeros(len(points), np.int64)
-    for row in range(len(points)):
-        best = products[row, 0] - bias[0]
-        for child in range(1, len(means)):
-            if products[row, child] - bias[child] > best:
-                best, nearest[row] = products[row, child] - bias[child], child
-    return nearest

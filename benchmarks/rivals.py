@@ -13,6 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from lookabout.compute import signatures
+from lookabout.compute.kmeans import k_means, nearest
 from lookabout.compute.names import from_folder
 from lookabout.compute.signatures import dense, similarities, stack, unit_rows, unit_signatures
 from lookabout.papers.mcvd.robust_pca import principal_directions
@@ -98,12 +99,12 @@ def tree_histogram(references: sparse.csr_array, queries: sparse.csr_array) -> S
 def vlad(references: Sequence[Floats], queries: Sequence[Floats]) -> tuple[Floats, Floats]:
     """VLAD vectors of each picture's local descriptors, with clusters fitted on the references."""
     sample = np.concatenate(references[:: len(references) // _VLAD_TRAINING_VIEWS + 1])
-    kmeans = faiss.Kmeans(sample.shape[1], _VLAD_CLUSTERS, niter=10, min_points_per_centroid=1)
-    kmeans.train(sample.astype(np.float32))
+    shuffled = np.random.default_rng(0).permutation(sample).astype(np.float32)
+    centres = k_means(shuffled, _VLAD_CLUSTERS, rounds=10)
 
     def pool(descriptors: Floats) -> Floats:
-        member = np.eye(_VLAD_CLUSTERS)[kmeans.assign(descriptors.astype(np.float32))[1]].T
-        residuals = member @ descriptors - member.sum(axis=1)[:, None] * kmeans.centroids
+        member = np.eye(len(centres))[nearest(descriptors.astype(np.float32), centres)].T
+        residuals = member @ descriptors - member.sum(axis=1)[:, None] * centres
         return unit_rows(unit_rows(residuals).ravel()).astype(np.float32)
 
     return np.array([pool(part) for part in references]), np.array([pool(part) for part in queries])

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+import rivals
 from PIL import Image
+from rivals import Sent
 from scipy import sparse
 
 from lookabout.compute.signatures import similarities, stack
-from lookabout.evaluation import rivals
 from lookabout.evaluation.first_look import RANKING_LENGTH, score_rankings
 from lookabout.evaluation.queries import GPS_ACCURACY_M, QuerySet
-from lookabout.evaluation.rivals import Sent
 from lookabout.papers.mcvd.codec import McvdCodec
 from lookabout.phone import packet
 from lookabout.phone.anchors import AnchorCodec
@@ -56,7 +56,6 @@ class RateStudy:
         ]
         with queries.index.reading() as snapshot:
             self._model, self._references = snapshot.model, snapshot.views.everything()
-            self._calibration = snapshot.revision.calibrations["signature"]
             self._priors = list(map(snapshot.views.prior, self._hints))
         self._header_bytes = len(packet.pack(packet.Packet(b"", self._hints[0]), "00"))
 
@@ -136,12 +135,10 @@ class RateStudy:
     def _point(self, method: str, bits: int | None, sent: Sent) -> RatePoint:
         poses, rankings = self._references.poses, []
         scores = similarities(sent.queries, sent.references)
-        for row, prior in zip(scores, self._priors, strict=True):
-            look = belief.Look(poses, row, self._calibration.log_ratios(row), prior.hints)
-            look = look[
-                np.argsort(-look.log_ratios - np.log(prior.of(poses)))[: belief.VIEWS_PER_LOOK]
-            ]
-            rankings.append(belief.infer(prior, [look], NO_POSES).places.photo)
+        with self._queries.index.reading() as snapshot:
+            for row, prior in zip(scores, self._priors, strict=True):
+                look = snapshot.look(snapshot.shortlist(poses, row, prior), prior.hints, False)
+                rankings.append(belief.infer(prior, [look], NO_POSES).places.photo)
         return self._scored(method, bits, rankings, sent.sizes_bytes)
 
     def _scored(

@@ -31,7 +31,8 @@ class BrowserLibraries(BuildHookInterface):
         with TemporaryDirectory() as scratch:
             for name in ("package.json", LOCK):
                 shutil.copy(root / name, scratch)
-            subprocess.run([npm, "ci", "--ignore-scripts", "--no-audit"], cwd=scratch, check=True)
+            command = [npm, "ci", "--omit=dev", "--ignore-scripts", "--no-audit"]
+            subprocess.run(command, cwd=scratch, check=True)
             for file in map(Path, FILES):
                 name = file.name if file.suffix else f"{file.parts[0]}-{file.name}.txt"
                 shutil.copy(Path(scratch, "node_modules", file), vendor / name)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from common import median_ms, print_header, print_row, timed
+from common import median_ms, packet_for, print_header, print_row, timed
 from PIL import Image
 
 import lookabout
@@ -14,12 +14,13 @@ from lookabout.evaluation.protocol import has_gps
 from lookabout.evaluation.queries import QuerySet
 from lookabout.papers.aqs.saliency import hold_out, view_saliency
 from lookabout.phone import packet
+from lookabout.phone.files import Downloads
 from lookabout.phone.tree import fit_tree
-from lookabout.photos import images
+from lookabout.photos import panoramas
 from lookabout.search.inputs import checked_hints
 from lookabout.search.model import CODECS
 from lookabout.space import geo
-from lookabout.space.tiles import tile_of
+from lookabout.space.tiles import earth_tile
 from lookabout.types import Description, no_progress
 
 BITS = 128
@@ -33,11 +34,11 @@ def costs(queries):
     with queries.index.reading() as snapshot:
         model, views = snapshot.model, snapshot.views
         files = {name: model.decoder.file(name, views) for name in model.decoder.names(views)}
-        references = views.everything()
+        references, radius = views.everything(), snapshot.revision.space.radius
     for query in queries.queries[:: len(queries.queries) // TIMED_QUERIES + 1]:
         description, hints = queries.description(query), checked_hints(query.fix)
-        queries.index.packet_for(description, BITS, hints)  # Fetches the channel files.
-        data, encode_s = timed(queries.index.packet_for, description, BITS, hints)
+        packet_for(queries.index, description, BITS, hints)  # Fetches the channel files.
+        data, encode_s = timed(packet_for, queries.index, description, BITS, hints)
         payload = packet.unpack(data, model.card.fingerprint).payload
         with queries.index.reading() as snapshot:
             coding_s.append(encode_s + timed(model.decoder.decode, payload, snapshot.views)[1])
@@ -46,7 +47,7 @@ def costs(queries):
         advice_s.append(timed(session.reject)[1])
         fetched = []
         encoder = CODECS[model.card.codec].encoder(
-            lambda name, to=fetched: to.append(name) or files[name]
+            Downloads(lambda name, to=fetched: to.append(name) or files[name])
         )
         encoder.encode(description.signature, hints, BITS // 8)
         downloaded.append(sum(len(files[name]) for name in fetched if "-" in name))
@@ -57,7 +58,14 @@ def costs(queries):
     print_row("a whole look, ms", describe_ms + median_ms(look_s))
     print_row("rejection and advice, ms", f"{median_ms(advice_s):.2f}")
     print_row("fitting the codec, s", timed(fit_tree, references.signatures, leaves)[1])
-    print_row("saliency, s", timed(lambda: view_saliency(hold_out(references, 4096)))[1])
+    print_row(
+        "saliency, s",
+        timed(
+            lambda: view_saliency(
+                hold_out(references, np.arange(len(references.poses)), radius, 4096)
+            )
+        )[1],
+    )
     print_row(
         "largest channel file, KB", max(len(f) for name, f in files.items() if "-" in name) / 1e3
     )
@@ -79,7 +87,7 @@ def boundaries(queries):
         hits = [
             query.is_answered_by(session.look(Description(signature, {}))) for session in sessions
         ]
-        outcomes.append([len(set(tile_of(around))) > 1, *hits])
+        outcomes.append([len(set(earth_tile(around))) > 1, *hits])
     near, whole, coded = np.array(outcomes).T
     for name, kept in ((f"within {BOUNDARY_M} m of a boundary", near), ("elsewhere", ~near)):
         recalls = f"{100 * whole[kept].mean():.1f} / {100 * coded[kept].mean():.1f} of {kept.sum()}"
@@ -108,8 +116,8 @@ def strangers(index, source):
     for number, photo in enumerate(photos[:: len(photos) // STRANGERS_EACH + 1]):
         picture = photo.path
         if photo.panorama:
-            pixels = images.read_panorama(photo.path, photo.panorama)
-            picture = Image.fromarray(images.cut_view(pixels, photo.panorama, 47 * number, 55))
+            pixels = panoramas.read_panorama(photo.path, photo.panorama)
+            picture = Image.fromarray(panoramas.cut_view(pixels, photo.panorama, 47 * number, 55))
         description = index.describe(picture)
         found.append([index.session(bits=bits).look(description).found for bits in (None, BITS)])
     whole, coded = 100 * np.mean(found, axis=0)

@@ -99,7 +99,7 @@ def compare(folder, scratch, every):
         their_s.append(timed(colmap.query, path)[1])
     ours = [q.is_answered_by(index.session().look(queries.description(q))) for q in chosen]
     theirs = [
-        place is not None and queries.reference_ids[place] in query.correct_ids
+        place is not None and queries.references.photo[place] in query.correct_ids
         for query, place in zip(chosen, colmap.first_candidates(paths), strict=True)
     ]
     print_row(

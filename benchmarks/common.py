@@ -44,6 +44,11 @@ def serving(index):
             process.send_signal(signal.SIGINT)
 
 
+def packet_for(index, description, bits, hints):
+    with index.reading() as snapshot:
+        return snapshot.packet_for(description, bits, hints)
+
+
 def median_ms(seconds):
     return 1000 * float(np.median(seconds))
 

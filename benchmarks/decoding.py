@@ -7,7 +7,7 @@ from common import median_ms, print_header, print_row, timed
 from PIL import Image
 from sklearn.datasets import load_sample_image
 
-from lookabout.photos import images
+from lookabout.photos import decoding
 
 SIZE = (4032, 3024)
 
@@ -24,7 +24,7 @@ def main():
     file = io.BytesIO()
     Image.fromarray((photo + noise).clip(0, 255).astype(np.uint8)).save(file, "JPEG", quality=90)
     runs = [
-        [timed(read, file.getvalue())[1] for read in (full_decode, images.read_pixels)]
+        [timed(read, file.getvalue())[1] for read in (full_decode, decoding.read_pixels)]
         for _ in range(15)
     ]
     theirs, ours = map(median_ms, zip(*runs, strict=True))

@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import httpx
-from common import median_ms, print_header, print_row, serving, timed
+from common import median_ms, packet_for, print_header, print_row, serving, timed
 
 import lookabout
 from lookabout.types import Hints
@@ -34,7 +34,7 @@ def library(folder, photo):
     yield "info", quick(index.info)
     yield "look", quick(lambda: index.session().look(photo))
     yield "look, 128 bits", quick(lambda: index.session(bits=128).look(photo))
-    packet = index.packet_for(index.describe(photo), 128, Hints())
+    packet = packet_for(index, index.describe(photo), 128, Hints())
     yield "receive", quick(lambda: index.session().receive(packet))
     yield "advice", quick(session.advice)
     yield "survey", once(index.survey)

@@ -58,7 +58,7 @@ def compare(folder, scratch, most_photos):
     queries = QuerySet(index, folder / "queries.csv", no_progress, most_photos=most_photos)
     chosen = [query for query in queries.queries if query.correct_ids]
     looks = {
-        "theirs": lambda path: queries.reference_ids[peer.look(path)],
+        "theirs": lambda path: queries.references.photo[peer.look(path)],
         "ours": lambda path: index.session().look(path).candidates[0].photo_id,
     }
     hits, seconds = {name: [] for name in looks}, {name: [] for name in looks}

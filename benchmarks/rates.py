@@ -18,7 +18,7 @@ from lookabout.papers.mcvd.codec import McvdCodec
 from lookabout.phone import packet
 from lookabout.phone.anchors import AnchorCodec
 from lookabout.phone.protocol import Codec
-from lookabout.photos import images
+from lookabout.photos import decoding
 from lookabout.search import belief
 from lookabout.search.inputs import checked_hints
 from lookabout.space.poses import NO_POSES
@@ -70,7 +70,8 @@ class RateStudy:
 
     def _codec_points(self, name: str) -> Iterator[RatePoint]:
         with self._queries.index.reading() as snapshot:
-            send = rivals.by_codec(_CODECS[name], snapshot, self._signatures, self._hints)
+            hints = [prior.hints for prior in self._priors]
+            send = rivals.by_codec(_CODECS[name], snapshot, self._signatures, hints)
             sent = {bits: send(bits) for bits in BITS}
         return (self._point(name, bits, sent[bits]) for bits in BITS)
 
@@ -128,7 +129,7 @@ class RateStudy:
         extract, index = self._model.engine.extract, self._queries.index
         thumbnails = map(index.thumbnail, self._references.poses.view.tolist())
         return rivals.vlad(
-            [sift(extract(images.read_pixels(jpeg))) for jpeg in thumbnails],
+            [sift(extract(decoding.read_pixels(jpeg))) for jpeg in thumbnails],
             [sift(extract(self._queries.pixels(query))) for query in self._queries.queries],
         )
 

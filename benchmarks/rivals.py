@@ -18,6 +18,7 @@ from lookabout.compute.names import from_folder
 from lookabout.compute.signatures import dense, similarities, stack, unit_rows, unit_signatures
 from lookabout.papers.mcvd.robust_pca import principal_directions
 from lookabout.phone import packet
+from lookabout.phone.files import Downloads
 from lookabout.phone.protocol import Codec
 from lookabout.search.snapshot import Snapshot
 from lookabout.types import Floats, Hints, Signatures
@@ -45,7 +46,7 @@ def by_codec(
     views, own_files = snapshot.views, from_folder("codec", snapshot.model.files)
     tree_files = {name: data for name, data in own_files.items() if name.startswith("tree")}
     decoder = codec.decoder(tree_files | dict(codec.fit(views)))
-    encoder = codec.encoder(lambda name: decoder.file(name, views))
+    encoder = codec.encoder(Downloads(lambda name: decoder.file(name, views)))
 
     def send(bits: int) -> Sent:
         payloads = [

@@ -15,24 +15,26 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
-from common import median_ms, print_header, print_row, timed
+from common import median_ms, packet_for, print_header, print_row, timed
 from scipy import sparse
 
 import lookabout
-from lookabout.building import changes
+from lookabout.building import calibration, changes
 from lookabout.building.intake import DescribedPhoto
 from lookabout.compute.signatures import unit_rows, unit_signatures
 from lookabout.phone import packet
 from lookabout.search.inputs import checked_hints
-from lookabout.search.model import Choices
 from lookabout.space import geo
-from lookabout.space.poses import to_cartesian_m
+from lookabout.space.frames import Space
+from lookabout.space.geo import to_cartesian_m
 from lookabout.store import database
-from lookabout.store.tables import PhotoFile, writing
+from lookabout.store.photos import PhotoFile
+from lookabout.store.settings import Choices
+from lookabout.store.tables import writing
 from lookabout.types import Description, no_progress
 
 QUERIES = 200
-CHANGED_PHOTOS = 100
+CHANGED_PHOTOS, EDITS = 100, 20
 # Photos stand 20 m apart, on streets 100 m apart.
 STEP_M, BLOCK_M = 20, 100
 # Of a signature's energy: what a copy keeps of its original, and a query of its reference.
@@ -96,12 +98,12 @@ def build(real_index, views, folder):
     city, started = City(real_index, views), time.perf_counter()
     folder.mkdir()
     database.create(folder)
-    # Verification needs the details that synthetic views lack, so the real calibration is kept.
-    changes.Snapshot.calibrate = lambda snapshot: snapshot.revision.calibrations
+    # Verification needs the details that synthetic views lack, so the usual calibration is kept.
+    calibration.TRIALS = 0
     with writing(folder) as tables:
         photos = map(city.photo, range(city.photos))
         choices = Choices(city.card.engine, "it is synthetic", "anchors")
-        changes.fill(tables, photos, city.engine, choices, no_progress)
+        changes.fill(tables, photos, city.engine, choices, Space("earth"), no_progress)
     facts = {"build, s": time.perf_counter() - started, "build, peak GB": peak_gb()}
     (folder / "build.json").write_text(json.dumps(facts))
 
@@ -110,7 +112,7 @@ def make_packets(real_index, views, folder):
     index, queries = lookabout.open(folder), list(City(real_index, views).queries())
     return queries, {
         has_fix: [
-            index.packet_for(query, 128, checked_hints(fix if has_fix else None, ACCURACY_M))
+            packet_for(index, query, 128, checked_hints(fix if has_fix else None, ACCURACY_M))
             for _, query, fix in queries
         ]
         for has_fix in (False, True)
@@ -144,10 +146,18 @@ def change(real_index, views, folder):
 
     def add():
         with writing(folder) as tables:
-            changes.change(tables, np.empty(0, int), added, no_progress)
+            changes.change(tables, no_progress, described=added)
 
     paths = [photo.file.photo.path for photo in added]
-    return {"add 100 photos, s": timed(add)[1], "remove them, s": timed(index.remove, paths)[1]}
+    ids = np.random.default_rng(2).integers(1, city.photos + 1, EDITS).tolist()
+    row = {}
+    for fact in ("description", "title"):  # The second also says which item a photo shows.
+        times_s = [timed(index.edit, n, **{fact: f"{time.time()}"})[1] for n in ids * 2]
+        row[f"edit a {fact}, ms"] = median_ms(times_s[EDITS:])
+    return row | {
+        "add 100 photos, s": timed(add)[1],
+        "remove them, s": timed(index.remove, paths)[1],
+    }
 
 
 def beside_faiss(folder, queries, packets, firsts):

@@ -1,22 +1,25 @@
 import os
+import resource
 import shutil
 import signal
 import subprocess
 import sys
 from contextlib import contextmanager
+from functools import partial
 from itertools import takewhile
 from pathlib import Path
 from types import SimpleNamespace
 
 import onnx
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 from onnx import helper
 from PIL import Image
 
 import lookabout
 from lookabout.cli.town import generate_town
-from lookabout.search.model import ENGINES
+from lookabout.engines.registry import ENGINES
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -27,6 +30,21 @@ def real_data():
     folder = Path(os.environ.get("LOOKABOUT_DATA", Path(__file__).parents[2] / "shared" / "data"))
     if not folder.is_dir():
         pytest.skip("the evaluation photos are not here; set LOOKABOUT_DATA to their folder")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def built_once(tmp_path_factory):
+    """Gives a folder that the first worker to ask for it has filled."""
+    own = tmp_path_factory.getbasetemp()
+    shared = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+
+    def folder(name, fill):
+        with FileLock(shared / f"{name}.lock"):
+            if not (shared / name).exists():
+                fill(shared / name)
+        return shared / name
+
     return folder
 
 
@@ -46,25 +64,28 @@ def engine(request):
 
 
 @pytest.fixture(scope="session")
-def town_index(town, town_folder, engine, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("indexes") / "town.lookabout"
-    return lookabout.build(town_folder / "references.csv", folder, engine)
+def town_index(town, town_folder, engine, built_once):
+    build = partial(lookabout.build, town_folder / "references.csv", engine=engine)
+    return lookabout.open(built_once(f"town-{engine}", build))
 
 
 @pytest.fixture(scope="session")
-def shops(town, tmp_path_factory):
+def shops(town, built_once):
     """Plain photos of each square's shops: five in `first`, the others in `more`."""
-    folder = tmp_path_factory.mktemp("shops")
-    for square in town:
-        path = folder / ("first" if square.number < 5 else "more") / f"{square.name}.jpg"
-        path.parent.mkdir(exist_ok=True)
-        square.photograph(square.shops_heading, 0, 0).save(path, quality=92)
-    return folder
+
+    def photograph(folder):
+        for square in town:
+            path = folder / ("first" if square.number < 5 else "more") / f"{square.name}.jpg"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            square.photograph(square.shops_heading, 0, 0).save(path, quality=92)
+
+    return built_once("shops", photograph)
 
 
 @pytest.fixture(scope="session")
-def pristine_shop_index(shops, engine, tmp_path_factory):
-    return lookabout.build(shops / "first", tmp_path_factory.mktemp("indexes") / "shops", engine)
+def pristine_shop_index(shops, engine, built_once):
+    build = partial(lookabout.build, shops / "first", engine=engine)
+    return lookabout.open(built_once(f"shops-{engine}", build))
 
 
 @pytest.fixture
@@ -93,7 +114,7 @@ def served(tmp_path_factory):
     """Runs a command that serves, on a free port of this machine."""
 
     @contextmanager
-    def start(*arguments):
+    def start(*arguments, most_files=None):
         home = tmp_path_factory.mktemp("server")
         command = [sys.executable, "-m", "lookabout", *map(str, arguments), "--port", "0"]
         environment = os.environ | {"XDG_CONFIG_HOME": str(home), "PYTHONIOENCODING": "utf-8"}
@@ -104,6 +125,8 @@ def served(tmp_path_factory):
             ) as process,
         ):
             try:
+                if most_files:
+                    resource.prlimit(process.pid, resource.RLIMIT_NOFILE, (most_files, most_files))
                 lines = list(takewhile(lambda line: "Ctrl-C" not in line, process.stdout))
                 links = dict(line.split() for line in lines if "://" in line)
                 assert "Visitors:" in links, (home / "log").read_text()
@@ -136,3 +159,24 @@ def tiny_network(tmp_path_factory):
         helper.make_model(graph, opset_imports=[helper.make_opsetid("", 12)], ir_version=7), path
     )
     return path
+
+
+@pytest.fixture
+def project(shops, tiny_network, tmp_path):
+    """A curator's folder with photos 0.jpg to 9.jpg, and ways to list and to index them."""
+    folder = tmp_path / "project"
+    (folder / "photos").mkdir(parents=True)
+    for number, path in enumerate(sorted(shops.rglob("*.jpg"))):
+        shutil.copy(path, folder / "photos" / f"{number}.jpg")
+
+    def table(*lines, name="list.csv"):
+        (folder / name).write_text("\n".join(lines), encoding="utf-8")
+        return folder / name
+
+    def build(source, **options):
+        return lookabout.build(source, tmp_path / "index", model=tiny_network, **options)
+
+    def photo(number):
+        return folder / "photos" / f"{number}.jpg"
+
+    return SimpleNamespace(folder=folder, table=table, build=build, photo=photo)

@@ -2,15 +2,16 @@
 
 import json
 
-import numpy as np
-
 import lookabout
 from lookabout.building import changes
 from lookabout.building.intake import DescribedPhoto
 from lookabout.engines.plugin.engine import PluginEngine
-from lookabout.search.model import Choices
+from lookabout.space.frames import space_of
+from lookabout.space.poses import Poses
 from lookabout.store import database
-from lookabout.store.tables import PhotoFile, writing
+from lookabout.store.photos import PhotoFile
+from lookabout.store.settings import Choices
+from lookabout.store.tables import writing
 from lookabout.types import no_progress
 
 # Graphs are loaded when first run, and these never are.
@@ -31,10 +32,11 @@ def index_of(folder, photos, signatures):
     database.create(folder)
     with writing(folder) as tables:
         engine, choices = PluginEngine(_FILES, 1), Choices("plugin", "a test", "anchors")
-        changes.fill(tables, _described(photos, signatures), engine, choices, no_progress)
+        space = space_of(Poses.of_photos(enumerate(photos)))
+        changes.fill(tables, _described(photos, signatures), engine, choices, space, no_progress)
     return lookabout.open(folder)
 
 
 def add_views(index, photos, signatures):
     with writing(index.folder) as tables:
-        changes.change(tables, np.empty(0, int), _described(photos, signatures), no_progress)
+        changes.change(tables, no_progress, described=_described(photos, signatures))

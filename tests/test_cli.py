@@ -1,6 +1,7 @@
 import json
 import os
-import socket
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from PIL import Image
@@ -61,7 +62,10 @@ def test_eval_reports_every_row(cli, town, town_index, tmp_path):
         *(("whole photo", False), ("128 bits", False)),
         *(("whole photo", True), ("128 bits", True), ("GPS alone", True)),
     ]
-    assert all(row["queries"] == 24 and row["recall_at_1"] <= row["recall_at_10"] for row in first)
+    assert {(row["queries"], row["radius_m"]) for row in first} == {(24, 25)}
+    # Of a square's eight views, one to three show its shops. The others look the same everywhere.
+    assert all(12 <= row["recall_at_1"] <= 70 for row in first[:2])
+    assert all(row["recall_at_1"] >= first[0]["recall_at_1"] + 20 for row in first[2:4])
     for row in (whole, packet):
         assert row["second_look_failure"] < row["first_look_failure"] / 2
 
@@ -91,12 +95,17 @@ def test_mistakes_give_one_line(cli, tmp_path, arguments, cause):
 
 
 def test_a_model_that_cannot_be_downloaded_gives_one_line(cli, shops, tmp_path_factory, tmp_path):
-    with socket.socket() as refusing:
-        refusing.bind(("127.0.0.1", 0))
+    class HasNothing(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            self.send_error(404)
+
+    with HTTPServer(("127.0.0.1", 0), HasNothing) as empty_hub:
+        threading.Thread(target=empty_hub.serve_forever, daemon=True).start()
         hub = {
-            "HF_ENDPOINT": f"http://127.0.0.1:{refusing.getsockname()[1]}",
+            "HF_ENDPOINT": f"http://127.0.0.1:{empty_hub.server_port}",
             "HF_HUB_CACHE": str(tmp_path_factory.mktemp("empty cache")),
         }
         result = cli("build", shops, "index", "--engine", "learned", env=hub, cwd=tmp_path)
+        empty_hub.shutdown()
     assert_one_line_error(result, "cannot download")
     assert os.listdir(tmp_path) == []

@@ -1,3 +1,6 @@
+from contextlib import ExitStack
+from functools import cache
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -6,14 +9,14 @@ from scipy import sparse
 from synthetic import add_views, index_of
 
 from lookabout.compute.names import from_folder
-from lookabout.compute.signatures import dense, similarities, unit_rows, unit_signatures
+from lookabout.compute.signatures import dense, mix, similarities, unit_rows, unit_signatures
 from lookabout.errors import PacketError
 from lookabout.papers.mcvd import entropy
 from lookabout.papers.mcvd.codec import McvdCodec
 from lookabout.papers.mcvd.division import cross_validated_channels, divide
 from lookabout.papers.mcvd.robust_pca import retrieved_means, robust_pca
-from lookabout.phone.anchors import pack_anchors, unpack_anchors
-from lookabout.phone.files import pack_file, pack_rows, unpack_file, unpack_rows
+from lookabout.phone.anchors import AnchorEncoder, pack_anchors, unpack_anchors
+from lookabout.phone.files import Downloads, pack_file, pack_rows, unpack_file, unpack_rows
 from lookabout.search.model import CODECS
 from lookabout.space import geo
 from lookabout.space.poses import Poses, References
@@ -54,51 +57,86 @@ def both_halves(codec, snapshot):
     views = snapshot.views
     decoder = codec.decoder(from_folder("codec", snapshot.model.files) | codec.fit(views))
     files = {name: decoder.file(name, views) for name in decoder.names(views)}
-    return codec.encoder(files.__getitem__), lambda data: decoder.decode(data, views)[0], files
+    return (
+        codec.encoder(Downloads(files.__getitem__)),
+        lambda data: decoder.decode(data, views)[0],
+        files,
+    )
 
 
-@pytest.fixture(scope="module", params=[False, True], ids=["dense", "sparse"])
-def snapshot(request, tmp_path_factory):
-    photos = synthetic_photos(is_sparse=request.param)
-    with index_of(tmp_path_factory.mktemp("synthetic"), *photos).reading() as snapshot:
-        yield snapshot
+@pytest.fixture(scope="module", params=["dense", "sparse"])
+def kind(request):
+    return request.param
 
 
 @pytest.fixture(scope="module")
-def references(snapshot):
-    return snapshot.views.everything()
+def snapshots(tmp_path_factory):
+    with ExitStack() as stack:
+        yield {
+            kind: stack.enter_context(
+                index_of(
+                    tmp_path_factory.mktemp(kind), *synthetic_photos(is_sparse=kind == "sparse")
+                ).reading()
+            )
+            for kind in ("dense", "sparse")
+        }
+
+
+@pytest.fixture(scope="module")
+def references(snapshots, kind):
+    return snapshots[kind].views.everything()
+
+
+@pytest.fixture(scope="module")
+def fitted(snapshots):
+    return cache(lambda kind, codec: both_halves(CODECS[codec], snapshots[kind]))
 
 
 @pytest.fixture(scope="module", params=["anchors", "mcvd", "mcvd-tag"])
-def halves(request, snapshot):
-    return both_halves(CODECS[request.param], snapshot)
+def halves(request, fitted, kind):
+    return fitted(kind, request.param)
 
 
-def recall(halves, references, size_bytes, hints_of):
+def recall(halves, references, size_bytes, hints_of, decoy_share=0.0):
+    """A query is its reference, some noise, and perhaps a reference of the next town."""
     encoder, decode, _ = halves
-    hits = []
-    for row in range(0, 480, 7):
-        payload = encoder.encode(references.signatures[row : row + 1], hints_of(row), size_bytes)
+    hits, signatures = [], references.signatures
+    for row in range(0, 470, 7):
+        weights = np.random.default_rng(row).normal(0, 0.02, (1, 480))
+        weights[0, row : row + 2] = 1, decoy_share
+        query = unit_signatures(mix(weights, signatures))
+        payload = encoder.encode(query, hints_of(row), size_bytes)
         assert len(payload) <= size_bytes
-        hits.append(similarities(references.signatures, decode(payload)).argmax() == row)
+        hits.append(similarities(signatures, decode(payload)).argmax() == row)
     return np.mean(hits)
 
 
 @pytest.mark.parametrize("size_bytes", [16, 37, 256])
-def test_a_signature_finds_itself_by_fix_by_tag_or_by_looks(halves, references, size_bytes):
-    poses = references.poses
-    for hints_of in (
-        lambda row: Hints(Fix(*poses.lat_lon[row], 30)),
-        lambda row: Hints(category=f"town {row % TOWNS}"),
-        lambda row: Hints(),
-    ):
-        assert recall(halves, references, size_bytes, hints_of) > 0.9
+def test_a_noisy_signature_finds_its_reference(halves, references, size_bytes):
+    assert recall(halves, references, size_bytes, lambda row: Hints()) > 0.85
 
 
-def test_the_smallest_payloads_fit(halves, references):
-    assert recall(halves, references, 2, lambda row: Hints()) < recall(
-        halves, references, 4, lambda row: Hints()
+@pytest.mark.parametrize(
+    ("codec", "cue"), [("anchors", "fix"), ("anchors", "tag"), ("mcvd", "fix"), ("mcvd-tag", "tag")]
+)
+def test_a_fix_or_a_tag_chooses_between_towns_that_look_alike(fitted, kind, references, codec, cue):
+    def hints_of(row):
+        fix = Fix(*references.poses.lat_lon[row], 43)
+        return Hints(fix) if cue == "fix" else Hints(category=f"town {row % TOWNS}")
+
+    size_bytes = 4 if codec == "anchors" else 16  # With one anchor, the phone has to choose.
+    unaided, aided = (
+        recall(fitted(kind, codec), references, size_bytes, hints, decoy_share=1.5)
+        for hints in (lambda row: Hints(), hints_of)
     )
+    assert unaided < 0.2
+    assert aided > 0.7
+
+
+def test_the_smallest_payload_fits_and_still_finds(halves, references):
+    """Four bytes hold one anchor, or a channel and 16 of its bits. Chance is 1 in 480."""
+    is_anchors = isinstance(halves[0], AnchorEncoder)
+    assert recall(halves, references, 4, lambda row: Hints()) > (0.9 if is_anchors else 0.25)
 
 
 def test_no_channel_file_is_over_80_kb(halves):

@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 
 from lookabout.space import geo
+from lookabout.space.answers import overlapping_pairs, same_answer
 from lookabout.space.poses import Poses
+from lookabout.space.radius import Radius
 from lookabout.types import Photo
 
 
@@ -30,7 +32,7 @@ def test_labels_overrule_distance():
             (51.5001, 0.1, None, None),
         ]
     )
-    assert geo.same_place(poses[np.array([0])], poses).tolist() == [[True, False, True, True]]
+    assert same_answer(poses[np.array([0])], poses, 25).tolist() == [[True, False, True, True]]
 
 
 def test_overlapping_pairs_stand_close_and_look_the_same_way():
@@ -42,4 +44,4 @@ def test_overlapping_pairs_stand_close_and_look_the_same_way():
             (51.501, 0.1, 0, None),
         ]
     )
-    assert sorted(geo.overlapping_pairs(poses, within_deg=40).tolist()) == [[0, 1], [1, 0]]
+    assert sorted(overlapping_pairs(poses, Radius(25), within_deg=40).tolist()) == [[0, 1], [1, 0]]

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from lookabout.errors import PhotoError
-from lookabout.photos import images
+from lookabout.photos import decoding, panoramas
 from lookabout.types import Panorama
 
 
@@ -24,20 +24,20 @@ def test_orientation_is_applied(kind, mode):
     exif[0x0112] = 6
     data = saved(Image.fromarray(np.rot90(upright)).convert(mode), kind, exif=exif)
     for photo in (data, Image.open(io.BytesIO(data))):
-        pixels = images.read_pixels(photo)
+        pixels = decoding.read_pixels(photo)
         assert pixels.shape == (256, 512, 3)
         assert pixels[:120, :250].min() > 200 > 50 > pixels[136:].max()
 
 
 def test_sixteen_bit_grey_is_scaled_and_transparency_is_white():
     deep = saved(Image.fromarray(np.full((8, 8), 0x8000, np.uint16)), "PNG")
-    assert (images.read_pixels(deep) == 128).all()
-    assert (images.read_pixels(saved(Image.new("RGBA", (8, 8)), "PNG")) == 255).all()
+    assert (decoding.read_pixels(deep) == 128).all()
+    assert (decoding.read_pixels(saved(Image.new("RGBA", (8, 8)), "PNG")) == 255).all()
 
 
 def test_a_callers_image_is_left_alone():
     image = Image.new("RGB", (2000, 1000))
-    assert images.read_pixels(image).shape == (256, 512, 3)
+    assert decoding.read_pixels(image).shape == (256, 512, 3)
     assert image.size == (2000, 1000)
 
 
@@ -53,7 +53,7 @@ def test_a_callers_image_is_left_alone():
 )
 def test_an_unreadable_photo_names_the_cause(photo, cause):
     with pytest.raises(PhotoError, match=cause):
-        images.read_pixels(photo)
+        decoding.read_pixels(photo)
 
 
 def test_too_many_pixels_are_refused_before_decoding():
@@ -61,7 +61,7 @@ def test_too_many_pixels_are_refused_before_decoding():
     size_at = data.index(b"\xff\xc0") + 5
     data[size_at : size_at + 4] = (60_000).to_bytes(2) * 2
     with pytest.raises(PhotoError, match="megapixels"):
-        images.read_pixels(bytes(data))
+        decoding.read_pixels(bytes(data))
 
 
 @pytest.mark.parametrize(
@@ -72,7 +72,7 @@ def test_a_view_shows_what_lies_at_its_yaw(panorama, yaw_deg):
     pixels = np.zeros((int(4 * panorama.height_deg), int(4 * panorama.width_deg), 3), np.uint8)
     x, y = int(4 * ((yaw_deg + 10 - panorama.left_deg) % 360)), int(4 * panorama.top_deg)
     pixels[y - 2 : y + 2, x - 2 : x + 2] = 255
-    view = images.cut_view(pixels, panorama, yaw_deg)[..., 0]
+    view = panoramas.cut_view(pixels, panorama, yaw_deg)[..., 0]
     rows, columns = np.nonzero(view > 100)
     right = np.tan(np.radians(10)) / np.tan(np.radians(30))
     assert (columns.mean() + 0.5) / len(view) == pytest.approx((1 + right) / 2, abs=0.005)
@@ -80,5 +80,5 @@ def test_a_view_shows_what_lies_at_its_yaw(panorama, yaw_deg):
 
 
 def test_views_of_a_partial_panorama_stay_inside_it():
-    assert images.view_yaws(Panorama(-60, 120, 30, 60)) == [-30, 0, 30]
-    assert len(images.view_yaws(Panorama())) == 12
+    assert panoramas.view_yaws(Panorama(-60, 120, 30, 60)) == [-30, 0, 30]
+    assert len(panoramas.view_yaws(Panorama())) == 12

@@ -13,7 +13,7 @@ from lookabout.building import intake, saliency
 from lookabout.compute.signatures import unit_rows
 from lookabout.search import retrieval
 from lookabout.space import geo
-from lookabout.space.tiles import Tiles, tile_of
+from lookabout.space.tiles import Tiles, earth_tile
 from lookabout.store.lists import Kind
 from lookabout.types import Description, Fix, Photo
 
@@ -101,8 +101,8 @@ def test_photos_past_the_fitted_sample_are_found(town, shops, engine, tmp_path, 
 
 @given(st.floats(-85, 85), st.floats(-180, 180), st.floats(-90, 90), st.floats(-90, 90))
 def test_the_tiles_near_a_fix_hold_the_photos_near_it(lat, lon, east_m, north_m):
-    key = tile_of(geo.moved(lat, lon, east_m, north_m)[None])
-    far = tile_of(geo.moved(lat, lon, 900, 0)[None])
+    key = earth_tile(geo.moved(lat, lon, east_m, north_m)[None])
+    far = earth_tile(geo.moved(lat, lon, 900, 0)[None])
     keys = np.sort(np.concatenate([key, far]))
-    near, is_all = Tiles(keys, np.ones(2, int)).near(Fix(lat, lon, 122))
+    near, is_all = Tiles(keys, np.ones(2, int)).near(geo.widened(Fix(lat, lon, 122), 25))
     assert (keys[near].tolist(), is_all) == (key.tolist(), True)

@@ -8,8 +8,6 @@ from lookabout.compute.signatures import unit_rows
 from lookabout.engines.graph import Graph
 from lookabout.engines.learned import dinov2, patch_matching
 from lookabout.engines.learned.token_weights import fit_token_weights
-from lookabout.space.poses import Poses
-from lookabout.types import Photo
 
 
 def plain_dinov2(weights, pixels):
@@ -77,6 +75,5 @@ def test_patches_that_every_place_has_weigh_little():
     tokens = random.normal(size=(80, 40, 384))
     tokens[:, :20] += 2 * random.normal(size=384)
     tokens, centres = unit_rows(tokens).astype(np.float32), random.random((80, 40, 2), np.float32)
-    poses = Poses.joined(Poses.of(Photo("", label=f"{n}"), [None], n, n) for n in range(80))
-    weights = fit_token_weights(tokens, centres, poses).of(tokens, centres)
+    weights = fit_token_weights(tokens, centres, np.eye(80, dtype=bool)).of(tokens, centres)
     assert weights[:, 20:].mean() > 2 * weights[:, :20].mean()

@@ -1,4 +1,4 @@
-from base64 import urlsafe_b64encode
+from base64 import urlsafe_b64decode, urlsafe_b64encode
 from contextlib import suppress
 
 import numpy as np
@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from lookabout import LookaboutError
 from lookabout.errors import PacketError
 from lookabout.phone.packet import Packet, pack, payload_bytes, unpack
-from lookabout.search.visit import PhotoLook, Visit, pack_visit, unpack_visit
+from lookabout.search.visit import PhotoLook, Seal, Visit, pack_visit, unpack_visit
 from lookabout.space import geo
 from lookabout.types import Fix, Hints
 
@@ -59,26 +59,39 @@ def test_a_packet_for_another_model_is_refused():
 
 
 @given(
-    st.lists(st.binary(max_size=266) | st.lists(st.integers(1, 10**8), max_size=100), max_size=6),
+    st.lists(st.binary(max_size=256) | st.lists(st.integers(1, 10**8), max_size=100), max_size=6),
     st.lists(st.integers(1, 10**8), max_size=9),
 )
-def test_a_visit_comes_back_as_it_was(looks, rejected):
-    hints = Hints(heading=None, turned_deg=-90)
+def test_a_visit_comes_back_as_it_was_or_without_its_fixes(looks, rejected):
+    hints = Hints(Fix(51.5, -0.17, 16), heading=None, turned_deg=-90)
     packed = tuple(
-        look if isinstance(look, bytes) else PhotoLook(np.array(look), np.ones(len(look)), hints)
+        Packet(look, hints)
+        if isinstance(look, bytes)
+        else PhotoLook(np.array(look), np.ones(len(look)), hints)
         for look in looks
     )
-    visit = unpack_visit(pack_visit(Visit(packed, tuple(rejected), 7)))
-    assert (list(visit.rejected_ids), visit.shown_id) == (rejected, 7)
-    assert [v if isinstance(v, bytes) else v.view_ids.tolist() for v in visit.looks] == looks
-    assert all(v.hints.turned_deg == 270 for v in visit.looks if isinstance(v, PhotoLook))
+    text = pack_visit(Visit(packed, tuple(rejected), 7, Seal(1, 2, 3)))
+    for saved, lat in ((text, 51.5), (text.partition(".")[0], None)):
+        visit = unpack_visit(saved)
+        assert (list(visit.rejected_ids), visit.shown_id, visit.seal) == (
+            rejected,
+            7,
+            Seal(1, 2, 3),
+        )
+        back = [v.payload if isinstance(v, Packet) else v.view_ids.tolist() for v in visit.looks]
+        assert back == looks
+        for look in visit.looks:
+            fix, expected = look.hints.fix, lat if isinstance(look, Packet) else None
+            assert (fix and round(fix.lat, 3), look.hints.turned_deg) == (expected, 270)
 
 
 @pytest.mark.parametrize("engine", ["learned"], indirect=True)
-@given(data=st.binary(max_size=60), is_photo=st.booleans())
-def test_any_saved_visit_is_resumed_or_refused(pristine_shop_index, data, is_photo):
-    entry = (len(data) | 0x8000 * is_photo).to_bytes(2, "little") + data
-    for saved in (data, bytes(5) + entry):
+@given(data=st.binary(max_size=60), kind=st.integers(0, 3))
+def test_any_saved_visit_is_resumed_or_refused(pristine_shop_index, data, kind):
+    with pristine_shop_index.reading() as snapshot:
+        header = urlsafe_b64decode(pack_visit(Visit(seal=snapshot.seal(1))))
+    entry = (len(data) | kind << 14).to_bytes(2, "little") + bytes(4) + data
+    for saved in (data, header + entry):
         with suppress(LookaboutError):
             assert (
                 pristine_shop_index.session(resume=urlsafe_b64encode(saved).decode()).reject().text

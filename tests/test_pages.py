@@ -6,16 +6,21 @@ import re
 import shutil
 from contextlib import contextmanager
 
+import numpy as np
 import pytest
+from PIL import Image
+from PIL.ExifTags import GPS, IFD, Base
 from playwright.sync_api import expect, sync_playwright
 
 import lookabout
 from lookabout.cli.town import SIDES_DEG
 from lookabout.phone import packet
 from lookabout.phone.anchors import unpack_anchors
+from lookabout.photos import decoding
+from lookabout.search.visit import unpack_visit
 
 learned_only = pytest.mark.parametrize("engine", ["learned"], indirect=True)
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=15_000)
 
 FAKE_PHONE = """
 const lens = Object.assign(document.createElement("canvas"), { width: 298, height: 298 });
@@ -32,6 +37,16 @@ window.point = async (png, heading) => {
   for (const _ of [1, 2, 3]) await new Promise((done) => video.requestVideoFrameCallback(done));
 };
 """
+# Chromium does not show a request's body if that is a Blob.
+KEEP_BODIES = """() => {
+  const send = fetch;
+  window.sentBodies = [];
+  window.fetch = (url, options) => {
+    const bytes = options?.body?.arrayBuffer().then((data) => [...new Uint8Array(data)]);
+    if (bytes) sentBodies.push(bytes);
+    return send(url, options);
+  };
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -139,8 +154,13 @@ def test_the_browser_names_the_anchors_that_python_does(
                 unpack_anchors(packet.unpack(data, fingerprint).payload)
                 for data in (bodies(requests)[-1], client.encode(photo))
             )
-            assert theirs[0] in ours[:2]
-            assert their_scores[0] == pytest.approx(our_scores[0], rel=0.1)
+            assert len(theirs) == len(ours) > 5
+            # Rounding differs between the runtimes, so near ties may swap.
+            shared, their_rows, our_rows = np.intersect1d(theirs, ours, return_indices=True)
+            assert len(shared) >= 0.7 * len(ours)
+            assert set(ours[:2]) <= set(shared)
+            tolerance = 0.12 * our_scores[0]
+            assert their_scores[their_rows] == pytest.approx(our_scores[our_rows], abs=tolerance)
 
 
 @learned_only
@@ -199,7 +219,9 @@ def test_labels_and_links_stay_inert_on_both_pages(
         for n, path in enumerate(photos)
     ]
     (tmp_path / "t.csv").write_text("\n".join(["path,lat,lon,label,link,credit", *rows[:2]]))
-    index = lookabout.build(tmp_path / "t.csv", tmp_path / "index", model=tiny_network)
+    index = lookabout.build(
+        tmp_path / "t.csv", tmp_path / "index", model=tiny_network, public="credit"
+    )
 
     def assert_inert(page, where):
         expect(page.locator(where).first).to_contain_text(label)
@@ -225,6 +247,88 @@ def test_labels_and_links_stay_inert_on_both_pages(
             expect(page.locator("#photos li")).to_have_count(2)
             page.locator("#map").tap()  # The one place that is left is in the middle.
             assert_inert(page, ".leaflet-tooltip")
+
+
+@learned_only
+def test_a_heic_leaves_the_phone_without_its_tags(browser, server, town):
+    exif, file = Image.Exif(), io.BytesIO()
+    exif.get_ifd(IFD.GPSInfo).update(
+        {GPS.GPSLatitude: (47, 1, 2), GPS.GPSAreaInformation: b"SECRET"}
+    )
+    exif[Base.Orientation] = 6
+    photo = town[1].photograph(town[1].shops_heading).rotate(90)
+    photo.save(file, "HEIF", exif=exif.tobytes(), xmp=b"<x>SECRET</x>", tile_size=128)
+    heic = file.getvalue() + b"\0\0\0\x0empvdSECRET" + b"a maker's SECRET trailer"
+    assert heic.count(b"SECRET") == 4
+    with on_phone(browser, server.url) as (page, _):
+        page.evaluate(KEEP_BODIES)
+        page.set_input_files("#file", {"name": "a.heic", "mimeType": "image/heic", "buffer": heic})
+        expect(page.locator("#result")).to_contain_text(town[1].name)
+        expect(page.locator("#sent")).to_contain_text("without its tags")
+        tiff = io.BytesIO()
+        photo.save(tiff, "TIFF")
+        for data in (tiff.getvalue(), heic[:200]):
+            page.evaluate("document.getElementById('status').textContent = ''")
+            page.set_input_files("#file", {"name": "a", "mimeType": "image/tiff", "buffer": data})
+            expect(page.locator("#status")).to_contain_text("cannot read that file")
+        (sent,) = map(bytes, page.evaluate("Promise.all(sentBodies)"))
+    assert b"SECRET" not in sent
+    assert np.array_equal(decoding.read_pixels(sent), decoding.read_pixels(file.getvalue()))
+
+
+@learned_only
+@pytest.mark.parametrize("private", [False, True], ids=["photo", "private"])
+def test_no_fix_leaves_once_the_box_is_unticked(browser, server, town, private):
+    place = {"latitude": town[1].lat, "longitude": town[1].lon, "accuracy": 30}
+    options = {"geolocation": place, "permissions": ["geolocation"]}
+    with on_phone(browser, server.url, **options) as (page, _):
+        page.get_by_label("Use my position").check()
+        if private:
+            go_private(page)
+        choose(page, town[1].photograph(town[1].shops_heading))
+        expect(page.locator("#sent")).to_contain_text("with your position")
+        expect(page.locator("#reject")).to_be_enabled()
+        page.get_by_label("Use my position").uncheck()
+        with page.expect_response("**/reject") as reply:
+            page.get_by_role("button", name="That's not it").tap()
+        headers = reply.value.request.headers
+        (look,) = unpack_visit(headers["lookabout-visit"]).looks
+        assert (reply.value.status, headers.get("lookabout-near"), look.hints.fix) == (
+            200,
+            None,
+            None,
+        )
+
+
+def test_a_plan_is_drawn_floor_by_floor(browser, served, cli, project, tmp_path):
+    rows = ["photos/0.jpg,1,2,Ground", "photos/1.jpg,20,2,Ground", "photos/2.jpg,9,8,<b>1"]
+    index = project.build(project.table("path,x,y,floor", *rows))
+    Image.new("RGB", (300, 100), "white").save(tmp_path / "floor.png")
+    assert (
+        "the floors are" in cli("floor", index.folder, tmp_path / "floor.png", "--width", 30).stderr
+    )
+    index.set_floor_picture("<B>1", tmp_path / "floor.png", 30)
+    assert cli("survey", index.folder, "--report", tmp_path / "survey.html").returncode == 0
+
+    def assert_picture(page):
+        picture = page.locator("#map img")
+        expect(picture).to_have_js_property("naturalWidth", 300)
+        box = picture.bounding_box()
+        assert box["width"] == pytest.approx(3 * box["height"], rel=0.02)
+
+    with served("serve", index.folder) as server:
+        with on_phone(browser, server.url) as (page, _):
+            page.set_input_files("#file", project.photo(2))
+            expect(page.locator("#result")).to_contain_text("9.0 m, 8.0 m on the planFloor: <b>1")
+            assert_picture(page)
+            expect(page.get_by_label("Use my position")).to_be_hidden()
+        for url in (server.operator, (tmp_path / "survey.html").as_uri()):
+            with on_phone(browser, url) as (page, _):
+                assert_picture(page)
+                page.locator("#map").tap()  # The one place on this floor is in the middle.
+                expect(page.locator(".leaflet-tooltip")).to_contain_text("2.jpg")
+                page.get_by_label("Floor").select_option("Ground")
+                expect(page.locator("#map img")).to_have_count(0)
 
 
 def test_the_demo_can_be_tried_at_a_desk(browser, served):

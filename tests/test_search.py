@@ -57,10 +57,18 @@ def test_a_fix_settles_a_look_alike(town, town_index, bits):
 
 @both_paths
 def test_a_wrong_fix_gives_no_confident_wrong_answer(town, town_index, bits):
+    right_fix, overruled = [], []
     for square, elsewhere in zip(town, town[::-1], strict=True):
-        session = town_index.session((elsewhere.lat, elsewhere.lon), 30, bits)
-        answer = session.look(square.photograph(square.shops_heading))
-        assert not answer.found or answer.candidates[0].label == square.name
+        photo = town_index.describe(square.photograph(square.shops_heading))
+        here, there = (
+            town_index.session((fix.lat, fix.lon), 30, bits).look(photo)
+            for fix in (square, elsewhere)
+        )
+        assert not there.found or there.candidates[0].label == square.name
+        right_fix.append(here.found)
+        overruled.append(square.name in [candidate.label for candidate in there.candidates[:2]])
+    assert sum(right_fix) >= 9
+    assert sum(overruled) >= 8
 
 
 @both_paths

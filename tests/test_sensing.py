@@ -1,4 +1,5 @@
 import json
+from itertools import product
 
 import numpy as np
 import pytest
@@ -19,9 +20,11 @@ from lookabout.search.belief import Look
 from lookabout.search.calibration import Calibration, calibrate
 from lookabout.space import geo
 from lookabout.space.poses import Poses, References
+from lookabout.space.radius import Radius
 from lookabout.types import Hints, Photo
 
-PRIOR = belief.Prior(Hints(), photos=6, views=48)
+STREET = Radius(25)
+PRIOR = belief.Prior(Hints(), STREET, photos=6, views=48)
 
 
 def street(places=6, spacing_m=100, heading=0.0):
@@ -71,6 +74,16 @@ def test_after_an_unknown_turn_a_strong_new_look_wins():
     assert best_place(street(), look({0: 40}), look({24: 15})) == 3
 
 
+def test_a_look_that_matched_only_look_alikes_does_not_rule_out_the_next():
+    hedge, shops = look({8: 20, 16: 20, 24: 20}), look({2: 18, 8 + 2: 5}, turned_deg=90)
+    state = infer(street(), hedge, shops)
+    assert (state.places.photo[0], state.confidence > 0.9) == (0, True)
+
+
+def test_the_middle_of_several_good_matches_leads():
+    assert best_place(street(spacing_m=8), look({0: 9.1, 8: 9, 16: 9, 24: 9, 32: 9})) in (1, 2)
+
+
 def test_confidence_is_shared_by_twins_and_low_for_weak_evidence():
     poses = street()
     sure, twins, weak = (
@@ -91,18 +104,18 @@ def test_both_advisors_turn_to_the_salient_view():
     poses = street()
     salient, first = (np.arange(48) % 8 == 5).astype(float), look({0: 9, 8: 8, 16: 8, 24 + 3: 7})
     state = infer(poses, first)
-    success = success_by_heading(poses, salient)[state.places.photo]
+    success = success_by_heading(poses, salient, STREET)[state.places.photo]
     assert best_turn(state, success, np.zeros(1)) == pytest.approx(-135, abs=15)
-    classes = view_classes(poses.direction, street_directions(poses))
-    seen = first(poses)
-    estimate = estimate_view(seen.views, seen.scores, poses, classes, poses[np.array([0])], None)
-    assert estimate.rows.tolist() == [8, 16]  # Neither the rejected place nor the outlier.
-    assert vote_for_turn(estimate, poses, classes, salient, np.zeros(1)) == -135
+    classes = view_classes(poses.direction, street_directions(poses, STREET))
+    seen = look({8: 8, 16: 8, 24 + 3: 7})(poses)
+    estimate = estimate_view(seen.views, seen.scores, poses, classes, None)
+    assert estimate.rows.tolist() == [8, 16]  # Not the outlier.
+    assert vote_for_turn(estimate, poses, STREET, classes, salient, np.zeros(1)) == -135
 
 
 @pytest.mark.parametrize(("heading", "expected"), [(70.0, 90), (300.0, 270)])
 def test_the_street_follows_the_line_of_photos(heading, expected):
-    assert street_directions(street(spacing_m=20, heading=heading)) == pytest.approx(
+    assert street_directions(street(spacing_m=20, heading=heading), STREET) == pytest.approx(
         expected, abs=1
     )
 
@@ -113,9 +126,9 @@ def test_saliency_needs_neighbours_that_agree_and_never_counts_the_view_itself()
     values[:, 0] = np.cumsum(values[:, 0], axis=0)
     values[4:, 0] -= values[:-4, 0].copy()  # View 0 changes gradually; the others are noise.
     signatures = unit_rows(values.reshape(96, -1)).astype(np.float32)
-    measures = saliency.view_saliency(saliency.hold_out(References(signatures, poses), 96)).reshape(
-        12, 8, -1
-    )
+    measures = saliency.view_saliency(
+        saliency.hold_out(References(signatures, poses), np.arange(96), STREET, 96)
+    ).reshape(12, 8, -1)
     assert (measures[:, 0].mean(axis=0) > 1.5 * measures[:, 1:].mean(axis=(0, 1))).all()
 
 
@@ -146,13 +159,38 @@ def test_gist_tells_the_sides_of_a_square_apart(town):
 
 
 @pytest.mark.parametrize("advisor", ["saliency", "ap", "content", "dominant"])
-@pytest.mark.parametrize("bits", [None, 128])
-def test_the_papers_advisors_give_a_new_direction(town, town_index, advisor, bits):
-    session = town_index.session(bits=bits, advisor=advisor)
-    session.look(town[0].photograph(town[0].shops_heading + SIDES_DEG["hedge"]))
-    advice = session.reject()
-    assert abs(advice.turn_deg) in (45, 90, 135, 180)
-    assert advice.text.startswith("Turn")
+def test_the_papers_advisors_follow_their_own_measure(town, town_index, advisor, monkeypatch):
+    """The town has no neighbours to measure by, so each measure is told which side is best."""
+    square = town[0]
+    hedge = town_index.describe(square.photograph(square.shops_heading + SIDES_DEG["hedge"]))
+    with town_index.reading() as snapshot:
+        paper = snapshot.revision.guide.paper(snapshot.views, snapshot.tables)
+    for bits, best_view in product((None, 128), (1, 4, 6)):
+        measures, is_best = (
+            np.zeros((len(paper.poses), saliency.MEASURES)),
+            paper.classes == best_view,
+        )
+        column = saliency.AVERAGE_PRECISION if advisor == "ap" else saliency.SCORE_RATIO
+        measures[:, column] = is_best * (advisor != "content")
+        monkeypatch.setattr(paper, "_measures", measures)
+        monkeypatch.setattr(paper, "_content", 1.0 * is_best * (advisor == "content"))
+        session = town_index.session((square.lat, square.lon), 30, bits, advisor=advisor)
+        session.look(hedge)
+        with town_index.reading() as snapshot:
+            now = session.situation(snapshot)
+            chances = None if bits else paper.classify(now.miniature, snapshot.tables)
+        turn_deg = session.advice().turn_deg
+        expected_deg = geo.signed_deg(45 * (best_view - paper.estimate(now, chances).view))
+        assert turn_deg == (expected_deg or -180)
+
+
+def test_the_content_advisor_trains_on_the_index(town, town_index):
+    with lookabout.open(town_index.folder).reading() as snapshot:
+        paper = snapshot.revision.guide.paper(snapshot.views, snapshot.tables)
+        worth = paper._saliency("content", snapshot.tables)
+    shops_deg = np.array([square.shops_heading for square in town])[paper.poses.photo - 1]
+    off_deg = np.abs(geo.signed_deg(paper.poses.heading - shops_deg))
+    assert worth[off_deg < 20].mean() > np.quantile(worth[off_deg > 80], 0.9)
 
 
 def test_the_survey_finds_the_shops(town, town_index):

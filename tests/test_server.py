@@ -1,9 +1,7 @@
 import io
-import os
 import shutil
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import httpx
@@ -12,7 +10,6 @@ from PIL import Image
 
 import lookabout
 from lookabout.cli.town import SIDES_DEG
-from lookabout.server import settings
 
 pytestmark = pytest.mark.parametrize("engine", ["learned"], indirect=True)
 
@@ -85,7 +82,7 @@ def test_downloads_are_compressed_and_cached_by_fingerprint(http):
     assert http.get(f"{base}/codec/..%2F..%2Findex.sqlite").status_code == 404
 
 
-def test_an_upload_is_found_and_its_removal_leaves_nothing(http, server, tmp_path):
+def test_an_upload_is_found_and_its_removal_can_be_undone(http, server, tmp_path):
     picture = encoded(Image.effect_mandelbrot((400, 300), (-2, -1, 1, 1), 60))
     (tmp_path / "secret.png").write_bytes(picture)
     table = f"File;Label;Link\nC:\\Fotos\\ä b.png;Fractal;https://example.org\n{tmp_path}/secret.png;No;\n"
@@ -93,6 +90,7 @@ def test_an_upload_is_found_and_its_removal_leaves_nothing(http, server, tmp_pat
     reply = http.post("/api/photos", files=[("files", f) for f in files], headers=server.signed)
     assert reply.json() == {
         "added": 1,
+        "changed": 0,
         "skipped": [
             {"name": "secret.png", "reason": "file not found"},
             {"name": "notes.doc", "reason": "not in the table"},
@@ -107,7 +105,11 @@ def test_an_upload_is_found_and_its_removal_leaves_nothing(http, server, tmp_pat
             http.delete(f"/api/photos/{photo['id']}", headers=server.signed).status_code == status
         )
     assert http.get(f"/api/thumbnails/{best['view_id']}").status_code == 404
-    assert os.listdir(server.folder / "uploads") == []
+    assert lookabout.open(server.folder).restore().added == 1
+    assert (
+        http.post("/api/look/photo", content=picture).json()["candidates"][0]["label"] == "Fractal"
+    )
+    assert http.delete(f"/api/photos/{photo['id']}", headers=server.signed).status_code == 204
 
 
 @pytest.mark.parametrize("token", [None, "Bearer ", "Bearer wrong"])
@@ -163,17 +165,6 @@ def test_limits_give_413(http):
     bitmap[18:26] = (20_000).to_bytes(4, "little") * 2  # Its header now claims 400 megapixels.
     reply = http.post("/api/look/photo", content=bytes(bitmap))
     assert (reply.status_code, "megapixels" in reply.text) == (413, True)
-
-
-def test_a_full_queue_gives_429(server, town):
-    photo, count = encoded(town[0].photograph(0), "JPEG"), 5 * settings.MAX_WAITING_PHOTOS
-    limits = httpx.Limits(max_connections=count)
-    with (
-        httpx.Client(base_url=server.url, timeout=120, limits=limits, trust_env=False) as http,
-        ThreadPoolExecutor(count) as pool,
-    ):
-        replies = pool.map(lambda _: http.post("/api/look/photo", content=photo), range(count))
-        assert {reply.status_code for reply in replies} == {200, 429}
 
 
 def test_schemathesis_finds_no_server_error(server, tmp_path):

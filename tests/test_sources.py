@@ -9,7 +9,7 @@ from PIL.ExifTags import GPS, IFD
 from PIL.TiffImagePlugin import IFDRational
 
 import lookabout
-from lookabout.photos.sources.spreadsheets import read_csv
+from lookabout.photos.sources.csv_tables import read_csv
 from lookabout.types import Panorama
 
 

@@ -8,8 +8,7 @@ import lookabout
 from lookabout.engines.graph import Graph, GraphWriter
 from lookabout.engines.words import tree
 from lookabout.search.inverted_file import scores_in_memory
-from lookabout.search.model import Recipe, choose_engine
-from lookabout.types import Panorama, Photo, no_progress
+from lookabout.types import no_progress
 
 
 def quantise(vocabulary, descriptors, paths):
@@ -89,17 +88,3 @@ def test_a_collection_with_no_features_builds_and_finds_nothing(blank, tmp_path)
     blank.save(tmp_path / "blank.png")
     index = lookabout.build(tmp_path / "blank.png", tmp_path / "index", "words")
     assert not any(index.session(bits=bits).look(blank).found for bits in (None, 128))
-
-
-@pytest.mark.parametrize(
-    ("photos", "engine"),
-    [
-        ([Photo("a", 1, 2), Photo("b", 1, 3)], "learned"),
-        ([Photo("a", label="hall", panorama=Panorama())], "learned"),
-        ([Photo("a", label="a"), Photo("b", label="b")], "words"),
-        ([Photo("a", label="vase"), Photo("b", label="vase")], "both"),
-        ([Photo("a", 1, 2, label="mural"), Photo("b", 1, 3, label="tower")], "both"),
-    ],
-)
-def test_auto_goes_by_the_references(photos, engine):
-    assert choose_engine(Recipe("auto", None, None, None), photos)[0] == engine

@@ -7,12 +7,15 @@ from pathlib import Path
 
 from lookabout.compute.parallel import cores
 from lookabout.engines.protocol import Engine
+from lookabout.engines.registry import load_engine
 from lookabout.errors import LookaboutError
-from lookabout.phone import packet
+from lookabout.phone.encoding import make_packet
+from lookabout.phone.files import Downloads
 from lookabout.phone.protocol import Fetch
-from lookabout.photos.images import PhotoLike
-from lookabout.search import inputs, model
-from lookabout.types import Hints, Signatures
+from lookabout.photos.decoding import PhotoLike
+from lookabout.search import inputs
+from lookabout.search.model import CODECS
+from lookabout.space.radius import STREET_RADIUS_M
 
 
 class Client:
@@ -21,8 +24,8 @@ class Client:
     def __init__(self, downlink: str | os.PathLike[str] | Fetch) -> None:
         self._downlink = downlink
         self._card = json.loads(self._fetch("model.json"))
-        codec = model.CODECS[self._card["codec"]]
-        self._encoder = codec.encoder(lambda name: self._fetch(f"codec/{name}"))
+        codec = CODECS[self._card["codec"]]
+        self._encoder = codec.encoder(Downloads(lambda name: self._fetch(f"codec/{name}")))
 
     def encode(
         self,
@@ -38,17 +41,14 @@ class Client:
         """A packet for `Session.receive`. The arguments are those of a session and its `look`."""
         known = inputs.checked_hints(near, accuracy_m, context, heading, turned_deg)
         features = self._engine.extract(inputs.query_pixels(photo))
-        return self.encode_signature(self._engine.describe(features).signature, bits, known)
-
-    def encode_signature(self, signature: Signatures, bits: int, hints: Hints) -> bytes:
-        hints = packet.affordable(inputs.checked_bits(bits), hints)
-        payload = self._encoder.encode(signature, hints, packet.payload_bytes(int(bits), hints))
-        return packet.pack(packet.Packet(payload, hints), self._card["fingerprint"])
+        signature, card = self._engine.describe(features).signature, self._card
+        radius_m, size = card.get("radius_m", STREET_RADIUS_M), inputs.checked_bits(bits)
+        return make_packet(self._encoder, signature, size, known, radius_m, card["fingerprint"])
 
     @cached_property
     def _engine(self) -> Engine:
         files = {name: self._fetch(f"engine/{name}") for name in self._card["engine_files"]}
-        return model.load_engine(self._card["engine"], files, cores())
+        return load_engine(self._card["engine"], files, cores())
 
     def _fetch(self, name: str) -> bytes:
         if callable(self._downlink):

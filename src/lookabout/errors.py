@@ -17,6 +17,10 @@ class StoreError(LookaboutError):
     """An index is missing, damaged, in the way, or of another format."""
 
 
+class DamagedError(StoreError):
+    """An index cannot be read, by this version or any other."""
+
+
 class ModelError(LookaboutError):
     """The pretrained network cannot be fetched."""
 

@@ -1,37 +1,41 @@
-"""The index: a folder that can be searched, added to and removed from."""
+"""The index: a folder that can be searched and changed."""
 
 import os
-import threading
-import weakref
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
-from lookabout.building import cluster, uploads, writer
-from lookabout.building.intake import Report
-from lookabout.client import Client
-from lookabout.compute.parallel import cores, in_parallel
+from lookabout.building import cluster, display, updates, uploads, writer
+from lookabout.building.recipe import Recipe
+from lookabout.building.report import Report
+from lookabout.compute.parallel import cores
 from lookabout.engines.words.options import WordsOptions
-from lookabout.errors import LookaboutError
+from lookabout.errors import DamagedError, LookaboutError, UnknownPhotoError
 from lookabout.photos import sources
-from lookabout.photos.images import PhotoLike
-from lookabout.search import inputs
+from lookabout.photos.columns import folded_names, is_public
+from lookabout.photos.decoding import PhotoLike
+from lookabout.search import downlink, inputs
 from lookabout.search.coverage import coverage
-from lookabout.search.model import ModelCard, Recipe
-from lookabout.search.snapshot import Revision, Snapshot
+from lookabout.search.reader import Reader
+from lookabout.search.snapshot import Snapshot
 from lookabout.session import Session
-from lookabout.store import database
-from lookabout.store.tables import Tables, reading
+from lookabout.space.frames import Frame, Space
+from lookabout.store import database, migrations
+from lookabout.store.backup import back_up
+from lookabout.store.floors import FloorPicture
+from lookabout.store.schema import FORMAT_VERSION
+from lookabout.store.settings import Columns, Counts, ModelCard
 from lookabout.store.workspace import check_free
 from lookabout.survey.places import Place, survey
-from lookabout.types import Description, Floats, Hints, Photo, Progress, Walk, no_progress
+from lookabout.types import Description, Floats, Photo, Progress, Walk, no_progress
 
 PathLike = str | os.PathLike[str]
+Photos = PathLike | int | Iterable[PathLike | int]
+Names = str | Iterable[str]
 
 # A refit is due when photos that the model never saw are this share of the index.
 _REFIT_SHARE = 1 / 3
@@ -49,6 +53,10 @@ class Info:
     size_bytes: int
     views_added_since_fit: int
     refit_due: bool
+    frame: Frame | None
+    radius_m: float
+    public_columns: tuple[str, ...]
+    private_columns: tuple[str, ...]
 
 
 class Index:
@@ -57,14 +65,10 @@ class Index:
     def __init__(
         self, folder: PathLike, report: Report | None = None, threads: int | None = None
     ) -> None:
-        with reading(Path(folder)):
-            self.folder = Path(folder).absolute()
+        migrations.upgrade(Path(folder))
+        self.folder = Path(folder).absolute()
         self.report = report
-        self._threads = threads or cores()
-        self._readers = database.Readers(self.folder)
-        self._revision: Revision | None = None
-        self._client: tuple[str, Client] | None = None
-        self._loading = threading.Lock()
+        self._reader = Reader(self.folder, threads or cores())
 
     def session(
         self,
@@ -76,47 +80,100 @@ class Index:
         advisor: str = "expected",
         candidates: int = 20,
         resume: str | None = None,
+        public: bool = False,
     ) -> Session:
         """Begin one visitor's search, or `resume` the one that `Session.save` gave.
 
         `accuracy_m` is the 95% radius of `near`. With `bits`, each look is encoded to a packet and
         searched from that alone. `context` is a category that the visitor is known to be in.
+        With `public`, candidates have only the columns that visitors may see.
         """
         known = inputs.checked_hints(near, accuracy_m, context)
         if not isinstance(candidates, int) or candidates < 1:
             raise LookaboutError(f"candidates must be 1 or more, not {candidates!r}")
         size = None if bits is None else inputs.checked_bits(bits)
-        return Session(self, known, size, advisor, candidates, resume)
+        return Session(self._reader, known, size, advisor, candidates, resume, public)
 
     def add(
         self,
         source: PathLike,
         *,
         walk: Walk | None = None,
+        public: Names = (),
         scheduler: str | None = None,
         progress: Progress = no_progress,
     ) -> Report:
-        """Add a folder, a table or one photo. A file that has changed replaces its old self."""
-        photos = sources.scan(source, progress, walk=walk)
-        # A plain folder has nothing new to say about a file that has not changed.
-        corrects = walk is not None or sources.is_listing(Path(source))
+        """Add a folder, a table or one photo. Photos that the index has are brought up to date."""
+        photos, shown = sources.scan(source, progress, walk=walk), folded_names(public)
         with cluster.mapper(scheduler, os.fspath(source)) as mapper:
-            return writer.add(photos, corrects, self.folder, progress, mapper)
+            report = updates.add(photos, os.path.realpath(source), self._reader, progress, mapper)
+        self.set_public(shown)
+        return report
+
+    def sync(
+        self,
+        source: PathLike,
+        *,
+        walk: Walk | None = None,
+        public: Names = (),
+        dry_run: bool = False,
+        force: bool = False,
+        announce: Callable[[Report], None] = lambda planned: None,
+        scheduler: str | None = None,
+        progress: Progress = no_progress,
+    ) -> Report:
+        """As `add`, and remove the photos that have left the source. `announce` is told first."""
+
+        def approve(planned: Report) -> bool:
+            announce(planned)
+            return not dry_run
+
+        photos, shown = sources.scan(source, progress, walk=walk), folded_names(public)
+        with cluster.mapper(scheduler, os.fspath(source)) as mapper:
+            name = os.path.realpath(source)
+            report = updates.sync(photos, name, self._reader, force, approve, progress, mapper)
+        self.set_public(() if dry_run else shown)
+        return report
+
+    def edit(self, photo_id: PathLike | int, /, **facts: Any) -> None:
+        """Change a photo's facts, named as a table's columns are. None removes one."""
+        (photo,) = _listed(photo_id)
+        updates.edit(photo, facts, self._reader)
 
     def upload(self, files: Iterable[tuple[str, BinaryIO]]) -> Report:
         """Add named files that are nowhere on this disk. The index's folder keeps the photos."""
-        add = partial(
-            writer.add, corrects=False, folder=self.folder, progress=no_progress, mapper=in_parallel
-        )
-        return uploads.receive(self.folder, files, add)
+        return uploads.receive(self._reader, files)
 
-    def remove(self, photos: PathLike | int | Iterable[PathLike | int]) -> int:
+    def remove(self, photos: Photos) -> int:
         """Remove photos by path or id, and say how many. If one is unknown, none is removed."""
-        listed = [photos] if isinstance(photos, str | os.PathLike | int) else photos
-        return writer.remove(
-            [os.fspath(p) if isinstance(p, str | os.PathLike) else int(p) for p in listed],
-            self.folder,
-        )
+        return updates.remove(_listed(photos), self._reader)
+
+    def bin(self) -> dict[int, Photo]:
+        """The uploads that were removed, by id."""
+        with self._reader.tables() as tables:
+            return {number: file.photo for number, file in tables.bin.files().items()}
+
+    def restore(self, photos: Photos | None = None) -> Report:
+        """Put these photos of the bin back, or all of them, with their ids and facts."""
+        return updates.restore(None if photos is None else _listed(photos), self._reader)
+
+    def purge(self, photos: Photos | None = None) -> int:
+        """Delete these photos of the bin for good, or all of them, and say how many."""
+        return uploads.purge(self.folder, None if photos is None else _listed(photos))
+
+    def set_public(self, columns: Names = (), *, private: Names = ()) -> None:
+        """Show these columns to visitors too, and keep the `private` ones back again."""
+        display.set_public(self.folder, folded_names(columns), folded_names(private))
+
+    def set_floor_picture(
+        self,
+        floor: str | int | None,
+        picture: PhotoLike | None,
+        width_m: float | None = None,
+        corner: tuple[float, float] = (0, 0),
+    ) -> None:
+        """Draw a floor's maps on `picture`, whose lower left is at `corner`. None removes it."""
+        display.set_floor_picture(self.folder, floor, picture, width_m, corner)
 
     def refit(
         self,
@@ -125,49 +182,69 @@ class Index:
         codec: str | None = None,
         words: WordsOptions | None = None,
         model: PathLike | None = None,
+        radius_m: float | None = None,
         progress: Progress = no_progress,
     ) -> None:
         """Fit a new model to the present photos. Ids stay; phones download the encoder anew."""
-        writer.refit(self.folder, _recipe(engine, codec, words, model), progress)
+        writer.refit(self.folder, _recipe(engine, codec, words, model, radius_m), progress)
+
+    def backup(self, file: PathLike) -> None:
+        """Write the index and its uploads as one archive. Changes may go on meanwhile."""
+        back_up(self.folder, Path(file))
 
     def info(self) -> Info:
-        with self._tables() as tables:
-            card, counts = ModelCard(**tables.setting("model")), tables.setting("counts")
+        with self._reader.tables() as tables:
+            card, counts = tables.setting(ModelCard), tables.setting(Counts)
+            space, columns = tables.setting(Space), tables.setting(Columns)
             added = tables.views_after(card.last_fitted_view_id)
+        public = tuple(name for name in columns.photos_with if is_public(name, columns.public))
         return Info(
-            **counts,
+            photos=counts.photos,
+            views=counts.views,
             engine=card.engine,
             engine_reason=card.engine_reason,
             codec=card.codec,
             fingerprint=card.fingerprint,
-            format_version=database.FORMAT_VERSION,
+            format_version=FORMAT_VERSION,
             size_bytes=(self.folder / database.DATABASE_NAME).stat().st_size,
             views_added_since_fit=added,
-            refit_due=added > _REFIT_SHARE * counts["views"],
+            refit_due=added > _REFIT_SHARE * counts.views,
+            frame=space.frame,
+            radius_m=space.radius_m,
+            public_columns=public,
+            private_columns=tuple(name for name in columns.photos_with if name not in public),
         )
 
     def photos(self, text: str = "", after_id: int = 0, most: int = -1) -> dict[int, Photo]:
-        """Photos by rising id: all, or one page of those whose path or label holds `text`."""
-        with self._tables() as tables:
-            files = tables.photo_files("id", tables.find_photo_ids(text, after_id, most))
+        """Photos by rising id: all, or one page of those whose path or item holds `text`."""
+        with self._reader.tables() as tables:
+            files = tables.photos.files("id", tables.photos.find_ids(text, after_id, most))
         return {number: file.photo for number, file in files.items()}
 
     def view_ids(self, photo_id: int) -> list[int]:
-        with self._tables() as tables:
+        with self._reader.tables() as tables:
             return list(tables.view_ids(np.array([photo_id])).tolist())
 
     def thumbnail(self, view_id: int) -> bytes:
         """A JPEG of a candidate's view."""
-        with self._tables() as tables:
+        with self._reader.tables() as tables:
             jpeg = tables.thumbnail(view_id)
         if jpeg is None:
-            raise LookaboutError(f"the index has no view {view_id}")
+            raise UnknownPhotoError(f"the index has no view {view_id}")
         return jpeg
 
+    def floor_pictures(self) -> list[FloorPicture]:
+        with self._reader.tables() as tables:
+            return tables.floors.all()
+
+    def floor_jpeg(self, floor: str | None) -> bytes | None:
+        with self._reader.tables() as tables:
+            return tables.floors.jpeg(floor)
+
     def coverage(self, around_view_id: int | None = None) -> Floats:
-        """(N, 2) positions for a map: of the tiles with photos, or of the photos near a view."""
+        """(N, 2) positions for a map: of where there are photos, or of the photos near a view."""
         with self.reading() as snapshot:
-            return coverage(snapshot.views, around_view_id)
+            return coverage(snapshot, around_view_id)
 
     def describe(self, photo: PhotoLike) -> Description:
         """The slow part of a look, for showing one photo to several sessions."""
@@ -184,38 +261,11 @@ class Index:
     def export(self, folder: PathLike) -> None:
         """Write the downlink: the encoder and channel files, all that a `Client` needs."""
         with self.reading() as snapshot, database.explained(Path(folder)):
-            for name in snapshot.downlink_names():
-                Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
-                Path(folder, name).write_bytes(snapshot.downlink_file(name))
+            downlink.export(snapshot, Path(folder))
 
-    @contextmanager
-    def reading(self) -> Iterator[Snapshot]:
+    def reading(self) -> AbstractContextManager[Snapshot]:
         """The present revision, held still for the length of the block."""
-        with self._tables() as tables:
-            name = tables.setting("revision")
-            with self._loading:
-                revision = self._revision
-                if revision is None or revision.name != name:
-                    revision = self._revision = Revision(tables, self._threads, revision)
-            yield Snapshot(revision, tables)
-
-    def packet_for(self, query: Description, bits: int, hints: Hints) -> bytes:
-        """What a phone with the present downlink would send."""
-        with self._tables() as tables:
-            name = tables.setting("revision")
-        if self._client is None or self._client[0] != name:
-            # Weak, so that an index that is dropped closes its files at once.
-            self._client = name, Client(partial(Index._downlink_file, weakref.proxy(self)))
-        return self._client[1].encode_signature(query.signature, bits, hints)
-
-    def _downlink_file(self, name: str) -> bytes:
-        with self.reading() as snapshot:
-            return snapshot.downlink_file(name)
-
-    @contextmanager
-    def _tables(self) -> Iterator[Tables]:
-        with self._readers.transaction() as connection:
-            yield Tables(connection)
+        return self._reader.snapshot()
 
 
 def build(
@@ -226,24 +276,42 @@ def build(
     codec: str = "anchors",
     words: WordsOptions | None = None,
     model: PathLike | None = None,
+    radius_m: float | None = None,
+    public: Names = (),
     walk: Walk | None = None,
     scheduler: str | None = None,
     overwrite: bool = False,
     progress: Progress = no_progress,
 ) -> Index:
     """Index a folder, a table or one photo. The result's `report` says what was skipped."""
-    recipe, folder = _recipe(engine, codec, words, model), Path(index)
+    recipe, folder = _recipe(engine, codec, words, model, radius_m), Path(index)
     check_free(folder, overwrite)
-    photos = sources.scan(source, progress, walk=walk)
+    photos, shown = sources.scan(source, progress, walk=walk), folded_names(public)
+    if database.is_index(folder):
+        with suppress(DamagedError):
+            migrations.upgrade(folder)
     with cluster.mapper(scheduler, os.fspath(source)) as mapper:
-        return Index(folder, writer.build(photos, folder, recipe, overwrite, progress, mapper))
+        name = os.path.realpath(source)
+        report = writer.build(photos, name, folder, recipe, shown, overwrite, progress, mapper)
+    return Index(folder, report)
 
 
 def open(index: PathLike) -> Index:  # noqa: A001
+    """An index of an earlier format is upgraded first."""
     return Index(index)
 
 
 def _recipe(
-    engine: str | None, codec: str | None, words: WordsOptions | None, model: PathLike | None
+    engine: str | None,
+    codec: str | None,
+    words: WordsOptions | None,
+    model: PathLike | None,
+    radius_m: float | None,
 ) -> Recipe:
-    return Recipe(engine, codec, words, None if model is None else os.fspath(model))
+    network = None if model is None else os.fspath(model)
+    return Recipe(engine, codec, words, network, inputs.checked_radius(radius_m))
+
+
+def _listed(photos: Photos) -> list[str | int]:
+    many = photos if isinstance(photos, Iterable) and not isinstance(photos, str) else [photos]
+    return [os.fspath(one) if isinstance(one, str | os.PathLike) else int(one) for one in many]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import unicodedata
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -43,8 +44,16 @@ class Panorama:
 
 
 @dataclass(frozen=True)
+class Row:
+    """The facts that a table's row speaks of: those that it states, and its empty cells."""
+
+    stated: frozenset[str]
+    blank: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
 class Photo:
-    """One file of a source, and what is known about it."""
+    """One file of a source: what it shows, and where on the Earth or on a plan it was taken."""
 
     path: str
     lat: float | None = None
@@ -57,6 +66,26 @@ class Photo:
     extra: Mapping[str, str] = field(default_factory=dict)
     skipped: str | None = None
     frame_s: float | None = None  # For a frame of a video; `path` then ends in "#t=" and this.
+    x: float | None = None
+    y: float | None = None
+    floor: str | None = None
+    row: Row | None = field(default=None, compare=False, repr=False)  # while it is being added
+
+    @property
+    def title(self) -> str | None:
+        return next((text for name, text in self.extra.items() if name.lower() == "title"), None)
+
+    @property
+    def item(self) -> str | None:
+        """The name of what it shows. Photos of one item are one answer."""
+        # macOS writes an accent as a character of its own, and that must not make a second item.
+        return self.label or unicodedata.normalize("NFC", self.title or "") or None
+
+    @property
+    def position(self) -> tuple[float, float] | None:
+        """Latitude and longitude, or x and y."""
+        first, second = (self.lat, self.lon) if self.x is None else (self.x, self.y)
+        return None if first is None or second is None else (first, second)
 
 
 @dataclass(frozen=True)
@@ -100,7 +129,10 @@ class Description:
 
 @dataclass(frozen=True)
 class Candidate:
-    """A reference photo that may show the visitor's place. `score` is the chance that it does."""
+    """A reference photo that may show the visitor's place. `score` is the chance that it does.
+
+    `label` is the photo's label, or else its title. On a plan it has `x`, `y` and maybe `floor`.
+    """
 
     lat: float | None
     lon: float | None
@@ -111,6 +143,9 @@ class Candidate:
     photo_id: int
     view_id: int
     extra: Mapping[str, str]
+    x: float | None = None
+    y: float | None = None
+    floor: str | None = None
 
 
 @dataclass(frozen=True)

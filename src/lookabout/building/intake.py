@@ -1,6 +1,5 @@
 """The slow half of build, add and refit: from photo files to staged views, on every core."""
 
-import hashlib
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -13,11 +12,11 @@ from lookabout.compute.names import from_folder, in_folder
 from lookabout.compute.parallel import Mapper, in_parallel
 from lookabout.engines.protocol import Engine, Extractor
 from lookabout.errors import PhotoError
-from lookabout.photos import images, video
-from lookabout.search import model
+from lookabout.photos import decoding, images, panoramas, video
 from lookabout.space.poses import Poses
 from lookabout.space.tiles import tile_of
-from lookabout.store.tables import PhotoFile
+from lookabout.store.photos import PhotoFile
+from lookabout.store.settings import fingerprint
 from lookabout.store.workspace import Workspace
 from lookabout.types import Arrays, Description, Photo, Pixels, Progress, Signatures
 
@@ -27,15 +26,6 @@ FITTED_VIEWS = 6000
 _RUN_PHOTOS = 16
 
 _log = logging.getLogger("lookabout")
-
-
-@dataclass(frozen=True)
-class Report:
-    """What a build or an add did with its source."""
-
-    added: int
-    unchanged: int
-    skipped: tuple[Photo, ...]
 
 
 @dataclass(frozen=True)
@@ -57,20 +47,15 @@ def skip(photo: Photo, reason: str) -> Photo:
 
 
 def yaws_of(photo: Photo) -> Sequence[float | None]:
-    return images.view_yaws(photo.panorama) if photo.panorama else [None]
-
-
-def sha256(path: str) -> str:
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return panoramas.view_yaws(photo.panorama) if photo.panorama else [None]
 
 
 def read_views(file: PhotoFile) -> list[Pixels]:
     panorama, picture = file.photo.panorama, video.picture(file.absolute_path, file.photo.frame_s)
     if panorama is None:
-        return [images.read_pixels(picture)]
-    pixels = images.read_panorama(picture, panorama)
-    return [images.cut_view(pixels, panorama, yaw) for yaw in images.view_yaws(panorama)]
+        return [decoding.read_pixels(picture)]
+    pixels = panoramas.read_panorama(picture, panorama)
+    return [panoramas.cut_view(pixels, panorama, yaw) for yaw in panoramas.view_yaws(panorama)]
 
 
 @dataclass(frozen=True)
@@ -94,9 +79,7 @@ class Job:
         return [(self._arrays(view), images.thumbnail(view, side_px)) for view in views]
 
     def name(self) -> str:
-        return (
-            model.fingerprint(self.engine.files()) if self.engine else self.extractor.extractor_id
-        )
+        return fingerprint(self.engine.files()) if self.engine else self.extractor.extractor_id
 
     def _arrays(self, pixels: Pixels) -> Arrays:
         features = self.extractor.extract(pixels)
@@ -114,7 +97,8 @@ def stage(
     name = job.name()
     photos = [StagedPhoto(file, f"{name} {file.sha256} {file.photo.panorama}") for file in files]
     ready = workspace.keys()
-    missing = [photo for photo in photos if photo.key not in ready]
+    # Two items may share one picture.
+    missing = list({photo.key: photo for photo in photos if photo.key not in ready}.values())
     results = mapper(job, (photo.file for photo in missing)) if missing else ()
     skipped = []
     for done, (photo, views) in enumerate(zip(missing, results, strict=True)):
@@ -130,8 +114,8 @@ def stage(
 def split_sample(files: Sequence[PhotoFile]) -> tuple[list[PhotoFile], list[PhotoFile]]:
     """The photos to fit a model to, and the others."""
     views = np.array([len(yaws_of(file.photo)) for file in files])
-    lat_lon = np.array([(file.photo.lat, file.photo.lon) for file in files], np.float64)
-    in_place_order = np.argsort(tile_of(lat_lon), kind="stable")
+    places = Poses.of_photos(enumerate(file.photo for file in files))
+    in_place_order = np.argsort(tile_of(places), kind="stable")
     run_rank = np.random.default_rng(0).permutation(len(files) // _RUN_PHOTOS + 1)
     order = in_place_order[np.argsort(run_rank[np.arange(len(files)) // _RUN_PHOTOS], stable=True)]
     count = np.searchsorted(np.cumsum(views[order]), FITTED_VIEWS, side="right")

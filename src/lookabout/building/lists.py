@@ -25,16 +25,14 @@ def enlist(tables: Tables, tree: Tree, view_ids: Ints, progress: Progress) -> Po
         if tables.layout.sparse:
             words, postings = _postings(views)
             tables.lists.append(Kind.WORD, words, postings["view"], postings)
-    poses, entry = Poses.joined(parts), tables.layout.entry
+    poses = Poses.joined(parts)
     for kind, keys in _keys(poses, np.concatenate(leaves)).items():
         # In order of key, so that each list is written about once.
         order = np.argsort(keys, kind="stable")[np.count_nonzero(keys < 0) :]
         for rows in map(
             np.sort, batches(order, _BATCH_VIEWS, f"Listing by {kind.name.lower()}", progress)
         ):
-            records = tables.records(view_ids[rows])
-            entries = np.frombuffer(b"".join(record[: entry.itemsize] for record in records), entry)
-            tables.lists.append(kind, keys[rows], view_ids[rows], entries)
+            tables.lists.append(kind, keys[rows], view_ids[rows], _entries(tables, view_ids[rows]))
     return poses
 
 
@@ -53,9 +51,28 @@ def delist(tables: Tables, view_ids: Ints) -> Poses:
     return Poses.joined(parts)
 
 
+def relist(tables: Tables, before: Poses, after: Poses) -> None:
+    """One photo's views have been given new poses. Their leaves and words stay."""
+    leaves, size = tables.leaves(before.view), tables.layout.entry.itemsize
+    for (kind, old), new in zip(
+        _keys(before, leaves).items(), _keys(after, leaves).values(), strict=True
+    ):
+        if np.array_equal(old, new):
+            tables.lists.overwrite(kind, new[new >= 0], after.records[new >= 0], size)
+            continue
+        tables.lists.remove(kind, old[old >= 0], before.view[old >= 0], size)
+        listed = after.view[new >= 0]
+        tables.lists.append(kind, new[new >= 0], listed, _entries(tables, listed))
+
+
+def _entries(tables: Tables, view_ids: Ints) -> np.ndarray:
+    size = tables.layout.entry.itemsize
+    return tables.layout.entries([record[:size] for record in tables.records(view_ids)])
+
+
 def _keys(poses: Poses, leaves: Ints) -> dict[Kind, Ints]:
     """Each view's list of each kind, or -1."""
-    return {Kind.LEAF: leaves, Kind.TILE: tile_of(poses.lat_lon), Kind.TAG: poses.category}
+    return {Kind.LEAF: leaves, Kind.TILE: tile_of(poses), Kind.TAG: poses.category}
 
 
 def _postings(views: References) -> tuple[Ints, np.ndarray]:

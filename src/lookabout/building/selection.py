@@ -1,98 +1,202 @@
-"""Which photos of a source are new to an index, and which are unchanged, copies or unusable."""
+"""What a source means for an index: the photos to add, change, remove or skip."""
 
-import hashlib
 import os
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from itertools import count
+from pathlib import PurePath
 
-from lookabout.building.intake import sha256, skip
-from lookabout.compute.parallel import in_parallel
-from lookabout.photos import video
-from lookabout.store.tables import PhotoFile, Tables
-from lookabout.types import Photo, Progress
+from lookabout.building import merging
+from lookabout.building.identity import is_intact, is_named_by_table, is_on_disk, pair
+from lookabout.building.intake import skip
+from lookabout.building.report import Report, Step
+from lookabout.errors import SourceError
+from lookabout.photos import facts, sources
+from lookabout.space.frames import Frame, Space
+from lookabout.store.photos import UNKNOWN, UPLOADED, PhotoFile
+from lookabout.store.tables import Tables
+from lookabout.types import Photo
 
 
 @dataclass
 class Selection:
-    new: list[PhotoFile] = field(default_factory=list)  # or changed
+    described: list[PhotoFile] = field(default_factory=list)  # new, or with an id a new picture
+    corrected: list[PhotoFile] = field(default_factory=list)
+    removed: list[PhotoFile] = field(default_factory=list)
     skipped: list[Photo] = field(default_factory=list)
+    changes: dict[int, tuple[str, ...]] = field(default_factory=dict)  # what differs, by id
     unchanged: int = 0
-    copies_of_known: int = 0  # among the skipped
+    known: int = 0  # listed photos that the index has, also among the skipped
+    of_source: int = 0  # in a sync, the stored photos that are the source's to remove
 
-
-def identify(photos: Sequence[Photo], progress: Progress) -> list[PhotoFile | Photo]:
-    """Each photo with its file's identity, or marked as skipped."""
-    identified = []
-    for file in in_parallel(_identify, photos):
-        identified.append(file)
-        progress("Checking", len(identified), len(photos))
-    return identified
+    def report(self) -> Report:
+        new = [Step("add", file.photo.path) for file in self.described if not file.id]
+        changed = [
+            Step("change", file.photo.path, self.changes[file.id])
+            for file in (*self.corrected, *self.described)
+            if file.id in self.changes
+        ]
+        gone = [Step("remove", file.photo.path) for file in self.removed]
+        counts = len(new), self.unchanged, tuple(self.skipped), len(changed), len(gone)
+        return Report(*counts, steps=(*new, *changed, *gone))
 
 
 def select(
-    identified: Sequence[PhotoFile | Photo], index: Tables | None = None, corrects: bool = False
+    identified: Sequence[PhotoFile], index: Tables | None = None, is_sync: bool = False
 ) -> Selection:
-    """`corrects` is for a source that may say something new about a file that has not changed."""
     chosen = Selection()
-    listed: dict[str, PhotoFile] = {}
-    for file in identified:
-        if isinstance(file, Photo):
-            chosen.skipped.append(file)
-        elif listed.setdefault(file.absolute_path, file) is not file:
-            chosen.skipped.append(skip(file.photo, "listed twice"))
-
+    listed = _once_each(identified, chosen)
     known: dict[int, PhotoFile] = {}
-    if index:
-        known = index.photo_files("absolute_path", listed)
-        known |= index.photo_files("sha256", [file.sha256 for file in listed.values()])
-    by_path = {file.absolute_path: file for file in known.values()}
-    # A photo that is about to be replaced cannot be the reason for skipping its copy.
-    by_content = {
-        _content(old): old
-        for path, old in by_path.items()
-        if listed.get(path, old).sha256 == old.sha256
-    }
-    for path, file in listed.items():
-        old, twin = by_path.get(path), by_content.get(_content(file))
-        corrected = corrects and old and replace(old.photo, path=file.photo.path) != file.photo
-        if old and old.sha256 == file.sha256 and not corrected:
-            chosen.unchanged += 1
-        elif twin and not old:
-            chosen.skipped.append(skip(file.photo, f"duplicate: the same as {twin.photo.path}"))
-            chosen.copies_of_known += twin.absolute_path in by_path
+    if index and is_sync:
+        known = index.photos.files()
+    elif index:
+        known = index.photos.files("file", [file.absolute_path for file in listed])
+        known |= index.photos.files("sha256", [file.sha256 for file in listed])
+    paired = pair(listed, known.values(), is_sync)
+    frame = index.setting(Space).frame if index else None
+    if is_sync:
+        _choose_removals(listed[0].source, known, paired, chosen)
+    for file in chosen.removed:
+        del known[file.id]
+    for number, old in paired.items():
+        known[old.id] = _choose_change(old, on_frame(listed[number], frame), is_sync, chosen)
+
+    twins = defaultdict(list)
+    for file in known.values():
+        twins[file.sha256].append(file)
+    for file in (on_frame(file, frame) for n, file in enumerate(listed) if n not in paired):
+        twin = next((twin for twin in twins[file.sha256] if _is_copy(file, twin)), None)
+        if file.photo.skipped or twin:
+            reason = file.photo.skipped or f"duplicate: the same as {twin and twin.photo.path}"
+            chosen.skipped.append(skip(file.photo, reason))
+            chosen.known += bool(twin and twin.id)
         else:
-            chosen.new.append(file)
-            by_content[_content(file)] = file
+            chosen.described.append(file)
+            twins[file.sha256].append(file)
+    part_namesakes(chosen, index)
     return chosen
 
 
-def content_hash(name: str, frame_s: float | None) -> str:
-    if frame_s is None:
-        return sha256(name)
-    path = video.file_of(name, frame_s)
-    whole = _video_hash(path, os.stat(path).st_mtime_ns)
-    return hashlib.sha256(video.frame_name(whole, frame_s).encode()).hexdigest()
+def on_frame(file: PhotoFile, frame: Frame | None) -> PhotoFile:
+    """An index is on the Earth or on a plan, never both."""
+    photo = file.photo
+    if frame == "earth" and photo.x is not None:
+        raise SourceError(
+            f"{photo.path} has x and y, but this index has latitudes; to make it a plan, "
+            "build it again with --overwrite"
+        )
+    if frame == "plan" and photo.lat is not None:
+        is_stated = facts.POSITION in file.origins
+        return replace(file, photo=sources.named(sources.off_earth(photo, is_stated)))
+    return file
 
 
-@lru_cache(maxsize=8)
-def _video_hash(path: str, modified_ns: int) -> str:
-    return sha256(path)
+def nothing_usable(skipped: Sequence[Photo]) -> SourceError:
+    return SourceError(f"there is no usable photo ({skipped[0].path}: {skipped[0].skipped})")
 
 
-def _identify(photo: Photo) -> PhotoFile | Photo:
-    if photo.skipped:
-        return skip(photo, photo.skipped)
-    real_path = os.path.realpath(video.file_of(photo.path, photo.frame_s))
-    absolute_path = video.frame_name(real_path, photo.frame_s)
-    try:
-        (photo.path + absolute_path).encode()
-        return PhotoFile(photo, absolute_path, content_hash(absolute_path, photo.frame_s))
-    except UnicodeEncodeError:
-        return skip(photo, "its name is not UTF-8")
-    except OSError as error:
-        return skip(photo, str(error.strerror))
+def _once_each(identified: Sequence[PhotoFile], chosen: Selection) -> list[PhotoFile]:
+    """A file may be listed again only for another item."""
+    seen, listed = set(), []
+    for file in identified:
+        key = file.absolute_path, file.photo.item if is_named_by_table(file) else None
+        if key in seen:
+            chosen.skipped.append(skip(file.photo, file.photo.skipped or "listed twice"))
+        else:
+            seen.add(key)
+            listed.append(file)
+    return listed
 
 
-def _content(file: PhotoFile) -> tuple[str, float | None, float | None]:
-    return file.sha256, file.photo.lat, file.photo.lon
+def _choose_change(old: PhotoFile, new: PhotoFile, is_sync: bool, chosen: Selection) -> PhotoFile:
+    """Returns the photo as it will be."""
+    is_elsewhere = new.absolute_path != old.absolute_path
+    is_copy = is_elsewhere and not is_sync and is_intact(old)
+    stays = not is_elsewhere or is_copy or not new.sha256 or old.source == UPLOADED
+    if stays:
+        photo = replace(new.photo, path=old.photo.path)
+        new = replace(new, photo=photo, absolute_path=old.absolute_path)
+    # A plain folder has nothing new to say about a file that has not changed.
+    is_same_file = (new.absolute_path, new.sha256) == (old.absolute_path, old.sha256)
+    file = old if is_same_file and not new.photo.row else merging.merged(old, new)
+    if old.source != UPLOADED and (is_sync or not stays):
+        file = replace(file, source=new.source)
+
+    is_redrawn = (file.sha256, file.photo.panorama) != (old.sha256, old.photo.panorama)
+    what = facts.differences(old.photo, file.photo) + ["picture"] * (file.sha256 != old.sha256)
+    what += ["file"] * (file.absolute_path != old.absolute_path)
+    chosen.known += 1
+    if what:
+        chosen.changes[old.id] = tuple(what)
+    if new.photo.skipped and (is_on_disk(new) or not new.photo.row):
+        chosen.skipped.append(skip(new.photo, new.photo.skipped))
+    elif not what:
+        chosen.unchanged += 1
+    if file != old:
+        (chosen.described if is_redrawn else chosen.corrected).append(file)
+    return file
+
+
+def _is_copy(file: PhotoFile, twin: PhotoFile) -> bool:
+    """The same bytes are no copy if they stand for another item, or at another position."""
+    photo, other = file.photo, twin.photo
+    is_named = is_named_by_table(file) or (
+        file.source == twin.source and not merging.is_named_after_its_file(file)
+    )
+    is_placed = photo.position and (
+        facts.POSITION in file.origins or facts.POSITION not in twin.origins
+    )
+    is_other_item = is_named and photo.item != other.item
+    is_other_place = is_placed and (photo.position, photo.floor) != (other.position, other.floor)
+    return not (is_other_item or is_other_place)
+
+
+def _choose_removals(
+    source: str, known: dict[int, PhotoFile], paired: dict[int, PhotoFile], chosen: Selection
+) -> None:
+    """The photos that came from this source, or from it under an earlier name, and have left it."""
+
+    def origin(file: PhotoFile) -> str:
+        return os.path.dirname(file.absolute_path) if file.source == UNKNOWN else file.source
+
+    own, is_folder = {source}, os.path.isdir(source)
+    sizes = Counter(map(origin, known.values()))
+    if all(file.source != source for file in known.values()):
+        # A source that lists most of another's photos is that one, moved or renamed.
+        listed = Counter(map(origin, paired.values()))
+        own |= {name for name in listed if 2 * listed[name] >= sizes[name]}
+        own -= {name for name in own if is_folder and sources.lists_photos(name)}
+    claimed = {old.id for old in paired.values()}
+    for file in (file for file in known.values() if file.source != UPLOADED):
+        is_inside = is_folder and file.absolute_path.startswith(os.path.join(source, ""))
+        if origin(file) in own or (is_inside and (file.id in claimed or not is_on_disk(file))):
+            chosen.of_source += 1
+            chosen.removed += [] if file.id in claimed else [file]
+
+
+def part_namesakes(chosen: Selection, index: Tables | None) -> None:
+    """Two files called image.jpg are two items, so the second becomes "image (2)"."""
+    changing = {file.id for file in (*chosen.described, *chosen.corrected, *chosen.removed)}
+    holders: dict[str, set[PurePath]] = {}
+
+    def paths(files: Iterable[PhotoFile]) -> set[PurePath]:
+        return {PurePath(file.absolute_path).with_suffix("") for file in files}
+
+    def is_free(label: str, file: PhotoFile) -> bool:
+        if label not in holders:
+            stored = index.photos.files("item", [label]).values() if index else ()
+            others = (one for one in stored if one.id not in changing)
+            holders[label] = paths(filter(merging.is_named_after_its_file, others))
+        return not holders[label] or paths([file]) <= holders[label]
+
+    next_number: dict[str, count[int]] = defaultdict(lambda: count(2))
+    for files in (chosen.corrected, chosen.described):
+        for at, file in enumerate(files):
+            if not (name := file.photo.label) or not merging.is_named_after_its_file(file):
+                continue
+            label = name
+            while not is_free(label, file):
+                label = f"{name} ({next(next_number[name])})"
+            holders[label] |= paths([file])
+            files[at] = replace(file, photo=replace(file.photo, label=label))

@@ -1,30 +1,39 @@
 """Files that came over the network. They have no other home, so the index's folder keeps them."""
 
+import logging
 import os
 import uuid
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 from shutil import copyfileobj
 from typing import BinaryIO
 
-from lookabout.building.intake import Report
+import numpy as np
+
+from lookabout.building import updates
+from lookabout.building.identity import identify
+from lookabout.building.report import Report
+from lookabout.building.selection import select
+from lookabout.compute.parallel import in_parallel
 from lookabout.errors import SourceError
 from lookabout.photos import sources
+from lookabout.search.reader import Reader
+from lookabout.space.frames import Space
 from lookabout.store.database import explained
-from lookabout.store.tables import reading
-from lookabout.types import Photo
+from lookabout.store.locks import writers_turn
+from lookabout.store.photos import UPLOADED, UPLOADS_NAME, PhotoFile
+from lookabout.store.tables import Tables, reading, writing
+from lookabout.types import Photo, no_progress
 
-_FOLDER_NAME = "uploads"
 _LONGEST_NAME_BYTES = 255
 
 
-def receive(
-    index: Path, files: Iterable[tuple[str, BinaryIO]], add: Callable[[list[Photo]], Report]
-) -> Report:
-    """Save one batch of named files, `add` the photos among them, and drop the rest."""
-    batch = index.resolve() / _FOLDER_NAME / uuid.uuid4().hex[:12]
+def receive(reader: Reader, files: Iterable[tuple[str, BinaryIO]]) -> Report:
+    """Save one batch of named files, add the photos among them, and drop the rest."""
+    index = reader.folder
+    batch = index.resolve() / UPLOADS_NAME / uuid.uuid4().hex[:12]
     saved: list[Path] = []
     try:
         with explained(index):
@@ -33,24 +42,64 @@ def receive(
                 saved.append(_free_path(batch, name))
                 with saved[-1].open("wb") as copy:
                     copyfileobj(file, copy)
-        return add(_photos(batch, saved))
+        return updates.add(_photos(batch, saved), UPLOADED, reader, no_progress, in_parallel)
     except SourceError as error:
         raise SourceError(str(error).replace(f"{batch}{os.sep}", "")) from error
     finally:
         with reading(index) as tables:
-            kept = tables.photo_files("absolute_path", map(str, saved)).values()
-        forget(index, set(map(str, saved)) - {file.absolute_path for file in kept})
+            _delete_unused(tables, list(map(str, saved)))
         with suppress(OSError):
             batch.rmdir()
 
 
-def forget(index: Path, absolute_paths: Iterable[str]) -> None:
-    """Delete those of these files that were uploaded, even if the index has moved since."""
-    for path in map(Path, absolute_paths):
-        if path.parent.parent.name == _FOLDER_NAME:
-            with suppress(OSError):
-                index.joinpath(*path.parts[-3:]).unlink()
-                index.joinpath(*path.parts[-3:-1]).rmdir()
+def purge(index: Path, photos: Iterable[str | int] | None) -> int:
+    """Delete these photos of the bin, or all."""
+    with explained(index), writers_turn(index), writing(index) as tables:
+        binned = tables.bin.files().values()
+        files = binned if photos is None else updates.find(tables.bin, photos, "purged")
+        tables.bin.remove(np.array([file.id for file in files]))
+        _delete_unused(tables, [file.absolute_path for file in files])
+    return len(files)
+
+
+def beside(
+    uploads: Sequence[PhotoFile], listed: Sequence[PhotoFile], space: Space
+) -> tuple[list[PhotoFile], list[PhotoFile]]:
+    """Of an index that is built again: the uploads that stay, and those that go to the bin.
+
+    One goes if the source has the same picture. One that stays loses a position of another kind.
+    """
+    listed_pictures = {file.sha256 for file in listed}
+    kept, binned = [], []
+    for file in uploads:
+        photo = file.photo
+        if file.sha256 in listed_pictures:
+            logging.getLogger("lookabout").warning(
+                "the source has the upload %s too, so that goes to the bin", Path(photo.path).name
+            )
+            binned.append(file)
+            continue
+        if photo.position and space.frame == ("plan" if photo.x is None else "earth"):
+            photo = sources.named(replace(photo, lat=None, lon=None, x=None, y=None, floor=None))
+        kept.append(replace(file, photo=photo))
+    return kept, binned
+
+
+def found_in(index: Path) -> list[PhotoFile]:
+    """What the folder holds, for when the index cannot say."""
+    photos: list[Photo] = []
+    for batch in sorted((index.resolve() / UPLOADS_NAME).glob("*")):
+        with suppress(SourceError):
+            photos += sources.scan(batch)
+    return select(identify(photos, UPLOADED, no_progress)).described
+
+
+def _delete_unused(tables: Tables, paths: Sequence[str]) -> None:
+    used = (tables.photos.files("file", paths) | tables.bin.files("file", paths)).values()
+    for path in map(Path, set(paths) - {file.absolute_path for file in used}):
+        path.unlink(missing_ok=True)
+        with suppress(OSError):
+            path.parent.rmdir()
 
 
 def _free_path(batch: Path, name: str) -> Path:

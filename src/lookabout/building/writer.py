@@ -1,144 +1,155 @@
-"""Build, add, remove and refit. Each does its slow work aside, then commits all or nothing."""
+"""Building and refitting. Each does its slow work aside, then commits all or nothing."""
 
 import logging
-import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from lookabout.building import changes, intake, uploads
-from lookabout.building.intake import Job, Report, StagedPhoto
-from lookabout.building.selection import content_hash, identify, select
+from lookabout.building.identity import identify, is_intact
+from lookabout.building.intake import Job, StagedPhoto
+from lookabout.building.recipe import Recipe, choose_engine
+from lookabout.building.report import Report
+from lookabout.building.scenery import scenery_of
+from lookabout.building.selection import nothing_usable, select
 from lookabout.compute.names import from_folder
 from lookabout.compute.parallel import Mapper, in_parallel
 from lookabout.engines.protocol import Engine, Trainer
-from lookabout.errors import LookaboutError, SourceError, UnknownPhotoError
-from lookabout.photos import images
-from lookabout.search import model
-from lookabout.search.model import Choices, ModelCard, Recipe
-from lookabout.store.tables import PhotoFile, Tables, reading, writing
+from lookabout.engines.registry import new_trainer
+from lookabout.errors import DamagedError, LookaboutError
+from lookabout.photos import decoding
+from lookabout.space.frames import Space
+from lookabout.store import database
+from lookabout.store.floors import FloorPicture
+from lookabout.store.photos import UPLOADED, PhotoFile
+from lookabout.store.settings import Choices, Columns, ModelCard
+from lookabout.store.tables import reading, writing
 from lookabout.store.workspace import StagedFeatures, Workspace, check_free, publish, workspace
-from lookabout.types import Ints, Photo, Pixels, Progress, no_progress
-
-# A larger change would outgrow SQLite's cache and lock readers out, so it is made in a copy.
-_MOST_VIEWS_IN_PLACE = 3000
+from lookabout.types import Photo, Pixels, Progress
 
 _log = logging.getLogger("lookabout")
 
 
+@dataclass(frozen=True)
+class _Legacy:
+    """What an index that is built again keeps, since no source has it."""
+
+    uploads: Sequence[PhotoFile] = ()
+    bin: Sequence[PhotoFile] = ()
+    last_ids: dict[str, int] = field(default_factory=dict)
+    public: Sequence[str] = ()
+    floors: Sequence[tuple[FloorPicture, bytes]] = ()
+
+
 def build(
     photos: Sequence[Photo],
+    source: str,
     folder: Path,
     recipe: Recipe,
+    public: Sequence[str],
     overwrite: bool,
     progress: Progress,
     mapper: Mapper,
 ) -> Report:
-    chosen = select(identify(photos, progress))
-    if not chosen.new:
-        raise _nothing_usable(chosen.skipped)
-    name, reason = model.choose_engine(recipe, [file.photo for file in chosen.new])
-    trainer = model.new_trainer(name, recipe)
+    chosen = select(identify(photos, source, progress))
+    if not chosen.described:
+        raise nothing_usable(chosen.skipped)
+    scenery = scenery_of(chosen.described, intake.read_views, recipe.radius_m)
+    space = scenery.space
+    name, reason = choose_engine(recipe, [file.photo for file in chosen.described], scenery)
+    trainer = new_trainer(name, recipe.words, recipe.model)
     with workspace(folder) as work:
         check_free(folder, overwrite)  # Another build may have finished while this one waited.
-        engine, staged, unreadable = _fit_and_stage(chosen.new, trainer, work, progress, mapper)
+        legacy = _legacy_of(folder)
+        kept, binned = uploads.beside(legacy.uploads, chosen.described, space)
+        files = [*chosen.described, *kept]
+        if kept and not space.frame:
+            space = scenery_of(files, intake.read_views, recipe.radius_m).space
+        engine, staged, unreadable = _fit_and_stage(files, trainer, space, work, progress, mapper)
         draft = work.new_index()
-        with writing(draft) as tables:
+        with writing(draft, folder) as tables:
+            tables.start_ids_after(legacy.last_ids)
+            for file in (*legacy.bin, *binned):
+                tables.bin.put(file)
+            for picture, jpeg in legacy.floors:
+                tables.floors.put(picture, jpeg)
             described = intake.described(staged, engine, work, progress)
             choices = Choices(name, reason, recipe.codec or "anchors")
-            changes.fill(tables, described, engine, choices, progress)
+            shown = sorted({*legacy.public, *public})
+            changes.fill(tables, described, engine, choices, space, progress, shown)
         publish(draft, folder)
     return Report(len(staged), 0, tuple(chosen.skipped + unreadable))
-
-
-def add(
-    photos: Sequence[Photo], corrects: bool, folder: Path, progress: Progress, mapper: Mapper
-) -> Report:
-    identified = identify(photos, progress)
-    with workspace(folder) as work:
-        with reading(folder) as tables:
-            chosen = select(identified, tables, corrects)
-            card = ModelCard(**tables.setting("model"))
-            engine = model.load_engine(card.engine, from_folder("engine", tables.model_files()), 1)
-        staged, unreadable = intake.stage(chosen.new, Job(engine, engine), work, progress, mapper)
-        skipped = chosen.skipped + unreadable
-        if not len(staged) + chosen.unchanged + chosen.copies_of_known:
-            raise _nothing_usable(skipped)
-        if staged:
-            with _writing(folder, work, len(intake.staged_views(staged))) as tables:
-                paths = [photo.file.absolute_path for photo in staged]
-                described = intake.described(staged, engine, work, progress)
-                changes.change(
-                    tables, tables.photo_ids("absolute_path", paths), described, progress
-                )
-    return Report(len(staged), chosen.unchanged, tuple(skipped))
-
-
-def remove(photos: Sequence[str | int], folder: Path) -> int:
-    with workspace(folder) as work:
-        with reading(folder) as tables:
-            doomed = np.unique([n for one in photos for n in _photo_ids(tables, one)]).astype(int)
-            views = len(tables.view_ids(doomed))
-            paths = [file.absolute_path for file in tables.photo_files("id", doomed).values()]
-        with _writing(folder, work, views) as tables:
-            changes.change(tables, doomed, (), no_progress)
-        uploads.forget(folder, paths)
-    return len(doomed)
 
 
 def refit(folder: Path, recipe: Recipe, progress: Progress) -> None:
     with workspace(folder) as work:
         with reading(folder) as tables:
-            known = tables.photo_files()
-            card = ModelCard(**tables.setting("model"))
+            files = list(tables.photos.files().values())
+            card, space, columns = (
+                tables.setting(ModelCard),
+                tables.setting(Space),
+                tables.setting(Columns),
+            )
             old_files = from_folder("engine", tables.model_files())
-        if not known:
+        if not files:
             raise LookaboutError(f"{folder} has no photos to fit; add some first")
-        photo_ids = {file.absolute_path: number for number, file in known.items()}
-        name, reason = card.engine, card.engine_reason
-        if recipe.engine or recipe.model:
-            name, reason = model.choose_engine(recipe, [file.photo for file in known.values()])
-        trainer = model.new_trainer(name, recipe, old_files if name == card.engine else None)
-        thumbnails_used = []
+        thumbnails_used = set()
 
         def read(file: PhotoFile) -> list[Pixels]:
-            with suppress(OSError):
-                if content_hash(file.absolute_path, file.photo.frame_s) == file.sha256:
-                    return intake.read_views(file)
-            thumbnails_used.append(file)
+            if is_intact(file):
+                return intake.read_views(file)
+            thumbnails_used.add(file.id)
             with reading(folder) as tables:
-                view_ids = tables.view_ids(np.array([photo_ids[file.absolute_path]]))
-                jpegs = list(map(tables.thumbnail, view_ids.tolist()))
-            return [images.read_pixels(jpeg or b"") for jpeg in jpegs]
+                jpegs = list(map(tables.thumbnail, tables.view_ids(np.array([file.id])).tolist()))
+            return [decoding.read_pixels(jpeg or b"") for jpeg in jpegs]
 
-        files = list(known.values())
-        engine, staged, unreadable = _fit_and_stage(files, trainer, work, progress, read=read)
+        given_m = recipe.radius_m or (space.radius_m if space.is_radius_given else None)
+        scenery = scenery_of(files, read, given_m)
+        space = scenery.space
+        name, reason = card.engine, card.engine_reason
+        if recipe.engine or recipe.model:
+            name, reason = choose_engine(recipe, [file.photo for file in files], scenery)
+        trainer = new_trainer(
+            name, recipe.words, recipe.model, old_files if name == card.engine else None
+        )
+        engine, staged, unreadable = _fit_and_stage(
+            files, trainer, space, work, progress, read=read
+        )
         if unreadable:
             raise LookaboutError(f"{unreadable[0].path} cannot be read; remove it, then refit")
         if count := len(thumbnails_used):
             _log.warning("%d photos have moved or changed: used their thumbnails", count)
-        with _writing(folder, work, views=None) as tables:
+        draft = work.copy_of(folder)
+        with writing(draft, folder) as tables:
             described = intake.described(staged, engine, work, progress)
             choices = Choices(name, reason, recipe.codec or card.codec)
-            changes.fill(tables, described, engine, choices, progress, photo_ids)
+            changes.fill(tables, described, engine, choices, space, progress, columns.public)
+        publish(draft, folder)
 
 
-@contextmanager
-def _writing(folder: Path, work: Workspace, views: int | None) -> Iterator[Tables]:
-    """A transaction that changes this many views, or all."""
-    in_place = views is not None and views <= _MOST_VIEWS_IN_PLACE
-    target = folder if in_place else work.copy_of(folder)
-    with writing(target) as tables:
-        yield tables
-    if not in_place:
-        publish(target, folder)
+def _legacy_of(folder: Path) -> _Legacy:
+    if not database.is_index(folder):
+        return _Legacy()
+    try:
+        with reading(folder) as tables:
+            return _Legacy(
+                list(tables.photos.files("source", [UPLOADED]).values()),
+                list(tables.bin.files().values()),
+                {table: tables.last_id(table) for table in ("photos", "views")},
+                tables.setting(Columns).public,
+                [(one, tables.floors.jpeg(one.floor) or b"") for one in tables.floors.all()],
+            )
+    except DamagedError:
+        _log.warning("the old index is damaged: any uploads in it are added without their facts")
+        return _Legacy(uploads.found_in(folder))
 
 
 def _fit_and_stage(
     files: Sequence[PhotoFile],
     trainer: Trainer,
+    space: Space,
     work: Workspace,
     progress: Progress,
     mapper: Mapper = in_parallel,
@@ -148,27 +159,11 @@ def _fit_and_stage(
     sample, rest = intake.split_sample(files)
     staged, unreadable = intake.stage(sample, Job(trainer, None, read), work, progress, mapper)
     if not staged:
-        raise _nothing_usable(unreadable)
+        raise nothing_usable(unreadable)
     features = StagedFeatures(work, intake.staged_views(staged))
     views = len(features) * len(files) // len(sample)
-    engine = trainer.fit(features, intake.poses_of(staged), views, progress)
+    engine = trainer.fit(features, intake.poses_of(staged), space.radius, views, progress)
     more, more_unreadable = intake.stage(rest, Job(engine, engine, read), work, progress, mapper)
-    place = {file.absolute_path: number for number, file in enumerate(files)}
-    staged = sorted(staged + more, key=lambda photo: place[photo.file.absolute_path])
+    place = {id(file): number for number, file in enumerate(files)}
+    staged = sorted(staged + more, key=lambda photo: place[id(photo.file)])
     return engine, staged, unreadable + more_unreadable
-
-
-def _nothing_usable(skipped: Sequence[Photo]) -> SourceError:
-    return SourceError(f"there is no usable photo ({skipped[0].path}: {skipped[0].skipped})")
-
-
-def _photo_ids(tables: Tables, photo: str | int) -> Ints:
-    if isinstance(photo, int):
-        found = tables.photo_ids("id", [photo])
-    elif not len(found := tables.photo_ids("absolute_path", [os.path.realpath(photo)])):
-        found = tables.photo_ids("path", [photo, os.path.normpath(photo)])
-    if not len(found):
-        raise UnknownPhotoError(f"{photo} is not in the index; nothing was removed")
-    if len(found) > 1:
-        raise LookaboutError(f"several photos were added as {photo}; give the full path")
-    return found

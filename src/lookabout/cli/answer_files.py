@@ -40,6 +40,8 @@ def _row(photo: str, answer: Answer) -> dict[str, Any]:
     row |= {"photo": photo, "found": answer.found, "confidence": round(answer.confidence, 3)}
     for best in answer.candidates[:1]:
         row |= {"lat": best.lat, "lon": best.lon, "heading": best.heading}
+        if best.x is not None:
+            row |= {"x": best.x, "y": best.y, "floor": best.floor}
         row |= {"label": best.label, "reference": best.path}
         row |= {f"reference {name}" if name in row else name: v for name, v in best.extra.items()}
     return row

@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from lookabout.cli import demo, manage, measure, search, serve
+from lookabout.cli import demo, manage, measure, search, serve, upkeep
 from lookabout.cli.terminal import WarningHandler, warn
 from lookabout.errors import LookaboutError
 
@@ -18,12 +18,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in (
-    *(demo.demo, manage.build, manage.scan, manage.add, manage.remove, manage.refit),
-    *(manage.info, manage.export, search.locate, serve.serve),
+    *(demo.demo, manage.build, manage.scan, manage.add, manage.sync, manage.remove, manage.refit),
+    *(search.locate, serve.serve, measure.survey),
+    *(upkeep.info, upkeep.columns, upkeep.floor, upkeep.backup, upkeep.upgrade, upkeep.export),
 ):
     app.command()(command)
+app.command("bin")(upkeep.bin_)
 app.command("eval")(measure.evaluate)
-app.command()(measure.survey)
 
 
 def main() -> None:

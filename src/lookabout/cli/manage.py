@@ -1,9 +1,7 @@
-"""Commands that make, change and show an index."""
+"""Commands that make an index, and keep it in step with its photos."""
 
-from collections import Counter
-from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -16,15 +14,15 @@ from lookabout.cli.options import (
     IndexFolder,
     Json,
     Model,
+    Public,
+    Radius,
     Scheduler,
     Source,
     Track,
     Words,
 )
+from lookabout.cli.summaries import count, show_info, show_plan, show_report, warn_of_unknown
 from lookabout.cli.terminal import print_json, print_table, progress_bars, say
-
-if TYPE_CHECKING:
-    from lookabout.building.intake import Report
 
 
 def build(
@@ -34,11 +32,15 @@ def build(
     codec: Annotated[str, CODEC] = "anchors",
     words: Words = None,
     model: Model = None,
+    radius: Radius = None,
+    public: Public = None,
     track: Track = None,
     every: Every = None,
     clock_offset: ClockOffset = None,
     scheduler: Scheduler = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an index.")] = False,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace an index. Its uploads stay.")
+    ] = False,
     json: Json = False,
 ) -> None:
     """Make an index of photos."""
@@ -50,11 +52,14 @@ def build(
             codec=codec,
             words=_parsed(words),
             model=model,
+            radius_m=radius,
+            public=public or (),
             walk=_walk(track, every, clock_offset),
             scheduler=scheduler,
             overwrite=overwrite,
             progress=progress,
         )
+    warn_of_unknown(built.info(), public)
     if built.report:
         show_report(built, built.report, json)
 
@@ -71,14 +76,24 @@ def scan(
         photos = lookabout.scan(source, progress, walk=_walk(track, every, clock_offset))
     if json:
         for photo in photos:
-            print_json(vars(photo) | {"panorama": photo.panorama is not None})
+            fields = {name: value for name, value in vars(photo).items() if name != "row"}
+            print_json(fields | {"panorama": photo.panorama is not None})
         return
+    on_plan = any(photo.x is not None for photo in photos)
     print_table(
-        ("path", "lat", "lon", "heading", "label", "panorama", "skipped"),
+        (
+            "path",
+            *(("x", "y", "floor") if on_plan else ("lat", "lon")),
+            "heading",
+            "label",
+            "panorama",
+            "skipped",
+        ),
         (
             (
-                *(p.path, _rounded(p.lat, 6), _rounded(p.lon, 6), _rounded(p.heading, 1)),
-                *(p.label, p.panorama and "yes", p.skipped),
+                p.path,
+                *((p.x, p.y, p.floor) if on_plan else (_rounded(p.lat, 6), _rounded(p.lon, 6))),
+                *(_rounded(p.heading, 1), p.item, p.panorama and "yes", p.skipped),
             )
             for p in photos
         ),
@@ -88,19 +103,53 @@ def scan(
 def add(
     index: IndexFolder,
     source: Source,
+    public: Public = None,
     track: Track = None,
     every: Every = None,
     clock_offset: ClockOffset = None,
     scheduler: Scheduler = None,
     json: Json = False,
 ) -> None:
-    """Add photos to an index."""
-    opened = lookabout.open(index)
+    """Add photos to an index, and update those that it has."""
+    opened, walk = lookabout.open(index), _walk(track, every, clock_offset)
     with progress_bars() as progress:
         report = opened.add(
-            source, walk=_walk(track, every, clock_offset), scheduler=scheduler, progress=progress
+            source, walk=walk, public=public or (), scheduler=scheduler, progress=progress
         )
+    warn_of_unknown(opened.info(), public)
     show_report(opened, report, json)
+
+
+def sync(
+    index: IndexFolder,
+    source: Source,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what it would do.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Even if most photos are gone.")] = False,
+    public: Public = None,
+    track: Track = None,
+    every: Every = None,
+    clock_offset: ClockOffset = None,
+    scheduler: Scheduler = None,
+    json: Json = False,
+) -> None:
+    """Make an index agree with its source: add, change and remove."""
+    opened = lookabout.open(index)
+    with progress_bars() as progress:
+        report = opened.sync(
+            source,
+            walk=_walk(track, every, clock_offset),
+            public=public or (),
+            dry_run=dry_run,
+            force=force,
+            announce=(lambda planned: None) if json else show_plan,
+            scheduler=scheduler,
+            progress=progress,
+        )
+    if dry_run and not json:
+        say("Nothing was changed.")
+        return
+    warn_of_unknown(opened.info(), public)
+    show_report(opened, report, json, with_steps=True)
 
 
 def remove(
@@ -108,9 +157,16 @@ def remove(
     paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="As locate prints them.")],
     json: Json = False,
 ) -> None:
-    """Remove photos from an index. Their files are left alone."""
-    removed = lookabout.open(index).remove(paths)
-    print_json({"removed": removed}) if json else say(f"Removed {_count(removed, 'photo')}.")
+    """Remove photos from an index. Their files are left alone, and uploads go to its bin."""
+    opened = lookabout.open(index)
+    in_bin = len(opened.bin())
+    removed = opened.remove(paths)
+    if json:
+        print_json({"removed": removed})
+        return
+    say(f"Removed {count(removed, 'photo')}.")
+    if binned := len(opened.bin()) - in_bin:
+        say(f"{count(binned, 'upload')} went to the bin; 'lookabout bin' restores or purges.")
 
 
 def refit(
@@ -119,53 +175,21 @@ def refit(
     codec: Annotated[str | None, CODEC] = None,
     words: Words = None,
     model: Model = None,
+    radius: Radius = None,
     json: Json = False,
 ) -> None:
     """Fit a new model to the photos now in an index."""
+    opened = lookabout.open(index)
     with progress_bars() as progress:
-        lookabout.open(index).refit(
-            engine=engine, codec=codec, words=_parsed(words), model=model, progress=progress
+        opened.refit(
+            engine=engine,
+            codec=codec,
+            words=_parsed(words),
+            model=model,
+            radius_m=radius,
+            progress=progress,
         )
-    info(index, json)
-
-
-def info(index: IndexFolder, json: Json = False) -> None:
-    """Show what an index holds."""
-    facts = lookabout.open(index).info()
-    if json:
-        print_json(asdict(facts))
-        return
-    say(f"{_count(facts.photos, 'photo')}, {_count(facts.views, 'view')}")
-    say(f"Engine: {facts.engine}, because {facts.engine_reason}")
-    say(f"Model:  {facts.fingerprint}, with the {facts.codec} codec")
-    say(f"Size:   {facts.size_bytes / 1e6:.1f} MB, format {facts.format_version}")
-    if facts.refit_due:
-        say(
-            f"A refit is due: the model has not seen {_count(facts.views_added_since_fit, 'view')}."
-        )
-
-
-def export(
-    index: IndexFolder, folder: Annotated[Path, typer.Argument(help="Where to write them.")]
-) -> None:
-    """Write the encoder and channel files from which a client makes packets."""
-    lookabout.open(index).export(folder)
-    say(f"Wrote the downlink to {folder}.")
-
-
-def show_report(index: "lookabout.Index", report: "Report", json: bool) -> None:
-    if json:
-        skipped = [{"path": photo.path, "reason": photo.skipped} for photo in report.skipped]
-        counts = {"added": report.added, "unchanged": report.unchanged, "skipped": skipped}
-        print_json(asdict(index.info()) | counts)
-        return
-    say(f"Added {_count(report.added, 'photo')}.")
-    if report.unchanged:
-        say(f"{report.unchanged:,} already in the index.")
-    reasons = Counter(str(photo.skipped).partition(":")[0] for photo in report.skipped)
-    for reason, count in reasons.most_common():
-        say(f"Skipped {count:,}: {reason}.")
-    info(index.folder)
+    show_info(opened.info(), json)
 
 
 def _parsed(words: str | None) -> "lookabout.WordsOptions | None":
@@ -178,10 +202,6 @@ def _walk(
     if (track, every_m, offset_s) == (None, None, None):
         return None
     return lookabout.Walk(track, lookabout.Walk.every_m if every_m is None else every_m, offset_s)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def _rounded(value: float | None, digits: int) -> float | None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import lookabout
-from lookabout.cli.options import IndexFolder, Json
+from lookabout.cli.options import IndexFolder, Json, Radius
 from lookabout.cli.terminal import print_json, print_table, progress_bars, say, warn
 
 if TYPE_CHECKING:
@@ -22,34 +22,41 @@ def evaluate(
     index: Annotated[Path, typer.Argument(metavar="INDEX", help="Or references to index first.")],
     queries: Annotated[Path, typer.Argument(help="Photos with their true position or label.")],
     bits: Annotated[int, typer.Option(help="The packet size to measure.")] = 128,
+    radius: Radius = None,
     report: Report = None,
     json: Json = False,
 ) -> None:
     """Measure an index against queries whose answers are known."""
     from lookabout.reports.page import check_writable
-    from lookabout.search.inputs import checked_bits
+    from lookabout.search.inputs import checked_bits, checked_radius
     from lookabout.store.database import is_index
 
     checked_bits(bits)
+    checked_radius(radius)
     if report:
         check_writable(report)
     if is_index(index) or not (index.exists() and queries.exists()):
-        _evaluate(lookabout.open(index), queries, bits, report, json)
+        _evaluate(lookabout.open(index), queries, bits, radius, report, json)
         return
     with TemporaryDirectory() as scratch:
         with progress_bars() as progress:
             built = lookabout.build(index, Path(scratch, "index"), progress=progress)
-        _evaluate(built, queries, bits, report, json)
+        _evaluate(built, queries, bits, radius, report, json)
 
 
 def _evaluate(
-    index: "lookabout.Index", queries: Path, bits: int, report: Path | None, json: bool
+    index: "lookabout.Index",
+    queries: Path,
+    bits: int,
+    radius_m: float | None,
+    report: Path | None,
+    json: bool,
 ) -> None:
     from lookabout.evaluation import protocol, tables
     from lookabout.evaluation.queries import QuerySet
 
     with progress_bars() as progress:
-        query_set = QuerySet(index, queries, progress)
+        query_set = QuerySet(index, queries, progress, radius_m=radius_m)
         rows = list(protocol.evaluate(query_set, bits, progress))
     if json:
         for row in rows:
@@ -68,7 +75,8 @@ def survey(index: IndexFolder, report: Report = None, json: Json = False) -> Non
     """Show which places can be found, which are confused, and where to photograph next."""
     from lookabout.survey.report import summary, tables, write_survey
 
-    places = lookabout.open(index).survey()
+    opened = lookabout.open(index)
+    places = opened.survey()
     if json:
         for place in places:
             print_json(place.feature())
@@ -77,7 +85,8 @@ def survey(index: IndexFolder, report: Report = None, json: Json = False) -> Non
         say("")
         _print_tables(tables(places))
     if report:
-        warn(f"Wrote {report} and {write_survey(places, report)}.")
+        floors = [(one, opened.floor_jpeg(one.floor) or b"") for one in opened.floor_pictures()]
+        warn(f"Wrote {report} and {write_survey(places, floors, report)}.")
 
 
 def _print_tables(tables: Iterable["Table"]) -> None:

@@ -38,3 +38,13 @@ ClockOffset = Annotated[
 ]
 Host = Annotated[str, typer.Option(help="0.0.0.0 lets phones in, over HTTPS.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]
+Radius = Annotated[
+    float | None, typer.Option(metavar="M", help="An answer within this many metres is correct.")
+]
+Public = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="COLUMN,...",
+        help="Show visitors these too, besides title, description, link, audio.",
+    ),
+]

@@ -60,6 +60,10 @@ def summary(answer: "lookabout.Answer") -> str:
     place = [best.label] if best.label else []
     if best.lat is not None:
         place.append(f"{best.lat:.6f},{best.lon:.6f}")
+    elif best.x is not None:
+        place.append(
+            f"x {best.x:g}, y {best.y:g}" + (f", floor {best.floor}" if best.floor else "")
+        )
     notes = [best.path, f"{answer.confidence:.0%} sure"]
     if answer.bytes_sent:
         notes.append(f"{answer.bytes_sent} bytes sent")

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import lookabout
-from lookabout.cli.manage import show_report
-from lookabout.cli.options import Host, Port
+from lookabout.cli.options import Host, Port, Public
+from lookabout.cli.summaries import show_columns, show_report, warn_of_unknown
 from lookabout.cli.terminal import progress_bars, say
 
 if TYPE_CHECKING:
@@ -35,6 +35,7 @@ def serve(
         typer.Option(envvar="LOOKABOUT_TOKEN", help="For changes. A new one if not given."),
     ] = None,
     read_only: Annotated[bool, typer.Option("--read-only", help="Allow no changes.")] = False,
+    public: Public = None,
 ) -> None:
     """Serve the phone page and the HTTP API. Photos are indexed first, if they have not been."""
     from lookabout.server.launch import Listening
@@ -42,7 +43,13 @@ def serve(
     if token is not None and (len(token) < _SHORTEST_TOKEN or not token.isascii()):
         raise lookabout.LookaboutError(f"a token needs {_SHORTEST_TOKEN} or more ASCII characters")
     how = Listening(host, port, workers, keys_folder(), certificate, key, plain)
-    run(_index_of(source), how, token, read_only=read_only, host_names=tuple(host_name or ()))
+    run(
+        _index_of(source, public or []),
+        how,
+        token,
+        read_only=read_only,
+        host_names=tuple(host_name or ()),
+    )
 
 
 def keys_folder() -> Path:
@@ -75,6 +82,7 @@ def run(
         say(f"Visitors: {link}")
         if not read_only:
             say(f"Operator: {link}operator" + ("" if token else f"#token={made_up}"))
+        show_columns(index.info())
         say("Press Ctrl-C to stop.")
         sys.stdout.flush()
 
@@ -84,18 +92,20 @@ def run(
     launch.serve(settings, how, announce)
 
 
-def _index_of(source: Path) -> "lookabout.Index":
+def _index_of(source: Path, public: list[str]) -> "lookabout.Index":
     from lookabout.store.database import is_index
 
-    if is_index(source):
-        return lookabout.open(source)
-    folder = Path(f"{source.resolve()}.lookabout")
+    folder = source if is_index(source) else Path(f"{source.resolve()}.lookabout")
     if is_index(folder):
-        say(f"Serving {folder}. To take in new photos, use 'lookabout add'.")
-        return lookabout.open(folder)
-    with progress_bars() as progress:
-        index = lookabout.build(source, folder, progress=progress)
-    if index.report:
-        show_report(index, index.report, json=False)
-    say(f"The index is {folder}.")
+        index = lookabout.open(folder)
+        index.set_public(public)
+        if folder != source:
+            say(f"Serving {folder}. To take in what has changed, use 'lookabout sync'.")
+    else:
+        with progress_bars() as progress:
+            index = lookabout.build(source, folder, public=public, progress=progress)
+        if index.report:
+            show_report(index, index.report, json=False)
+        say(f"The index is {folder}.")
+    warn_of_unknown(index.info(), public)
     return index

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from lookabout.photos import images
+from lookabout.photos import panoramas
 from lookabout.space import geo
 from lookabout.types import Panorama, Pixels
 
@@ -81,7 +81,7 @@ class Square:
 
     def photograph(self, heading: float, east_m: float = 1.0, north_m: float = -1.0) -> Image.Image:
         """A visitor's photo: from another spot, and in other light, than the reference."""
-        view = images.cut_view(self.panorama(east_m, north_m), _BAND, heading, fov_deg=55)
+        view = panoramas.cut_view(self.panorama(east_m, north_m), _BAND, heading, fov_deg=55)
         return Image.fromarray((view * np.array([0.95, 0.9, 0.85])).astype(np.uint8))
 
 

@@ -74,4 +74,6 @@ def from_bytes(blobs: Sequence[bytes], width: int, is_sparse: bool) -> Signature
         np.frombuffer(columns, "<u4").astype(np.int32),
         np.cumsum([0, *counts]),
     )
+    if parts[1].view(np.uint32).max(initial=0) >= width:  # SciPy would read out of bounds.
+        raise ValueError("a column is out of range")
     return sparse.csr_array(parts, shape=(len(blobs), width))

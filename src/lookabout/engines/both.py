@@ -13,6 +13,7 @@ from scipy import sparse
 from lookabout.compute.names import from_folder, in_folder
 from lookabout.engines.protocol import Engine, Extractor, Files, Trainer, UsualWrong, Verification
 from lookabout.space.poses import Poses
+from lookabout.space.radius import Radius
 from lookabout.types import Arrays, Description, Ints, Pixels, Progress
 
 # Chance similarities are about eight times larger for the learned engine than for words.
@@ -42,11 +43,19 @@ class BothTrainer(BothExtractor):
         self._parts = {"learned": learned, "words": words}
 
     def fit(
-        self, features: Sequence[Arrays], poses: Poses, views: int, progress: Progress
+        self,
+        features: Sequence[Arrays],
+        poses: Poses,
+        radius: Radius,
+        views: int,
+        progress: Progress,
     ) -> "BothEngine":
         parts = self._parts.items()
         return BothEngine(
-            *(part.fit(_PartOf(name, features), poses, views, progress) for name, part in parts)
+            *(
+                part.fit(_PartOf(name, features), poses, radius, views, progress)
+                for name, part in parts
+            )
         )
 
 
@@ -82,7 +91,9 @@ class BothEngine(BothExtractor):
             for name, part in self._parts.items()
         }
         bonus = np.sum([_BONUS_WEIGHTS[name] * found[name].bonus for name in found], axis=0)
-        return Verification(bonus, found["words"].outline)
+        return Verification(
+            bonus, found["words"].outline, _BONUS_WEIGHTS["words"] * found["words"].from_afar
+        )
 
 
 class _PartOf(Sequence[Arrays]):

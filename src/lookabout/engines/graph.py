@@ -124,6 +124,7 @@ class Graph:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = self._threads
         options.log_severity_level = 3
+        options.enable_mem_pattern = False  # It would keep a block for each shape of picture.
         # Workers that go on spinning after a run would take a core from the search that follows.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         options.add_session_config_entry("session.dynamic_block_base", "4")  # Evens the load.

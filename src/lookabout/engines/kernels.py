@@ -1,6 +1,7 @@
 """What the engines' Numba loops share."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
@@ -11,7 +12,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def compiled(function: Function) -> Function:
     """Compile on first use, keep the machine code on disk, and run without the GIL."""
-    return cast(Function, numba.njit(cache=True, nogil=True, fastmath=True)(function))
+    jit = partial(numba.njit, function, nogil=True, fastmath=True)
+    try:
+        return cast(Function, jit(cache=True))
+    except RuntimeError:  # No folder may be written to, so each process compiles for itself.
+        return cast(Function, jit())
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -12,6 +12,7 @@ from typing import Protocol
 
 from lookabout.photos.images import Sizing
 from lookabout.space.poses import Poses
+from lookabout.space.radius import Radius
 from lookabout.types import Arrays, Description, Floats, Ints, Outline, Pixels, Progress
 
 # A frozen model: named files, each an ONNX graph, safetensors or JSON.
@@ -27,6 +28,9 @@ class Verification:
     bonus: Floats
     # Given a place in the shortlist; worked out only for the answer.
     outline: Callable[[int], Outline | None] = lambda _: None
+    # The part of the bonus that says nothing of where the visitor stands, since the reference
+    # shows the same thing from much nearer or farther.
+    from_afar: Floats | float = 0.0
 
 
 class Extractor(Protocol):
@@ -73,6 +77,11 @@ class Trainer(Extractor, Protocol):
     """A recogniser that has not yet seen its references."""
 
     def fit(
-        self, features: Sequence[Arrays], poses: Poses, views: int, progress: Progress
+        self,
+        features: Sequence[Arrays],
+        poses: Poses,
+        radius: Radius,
+        views: int,
+        progress: Progress,
     ) -> Engine:
         """From a sample of a collection that has `views` in all. It is read from disk on demand."""

@@ -21,6 +21,7 @@ class FirstLook:
     method: str
     gps: bool
     queries: int
+    radius_m: float
     recall_at_1: float | None
     recall_at_1_interval: tuple[float, float]
     recall_at_5: float | None
@@ -72,9 +73,9 @@ def measure_looks(queries: QuerySet, bits: int | None, gps: bool, progress: Prog
 def measure_gps_alone(queries: QuerySet) -> FirstLook:
     rankings = []
     for query in queries.queries:
-        distances_m = geo.distance_m(query.fix or (np.nan, np.nan), queries.reference_lat_lon)
+        distances_m = geo.distance_m(query.fix or (np.nan, np.nan), queries.references.lat_lon)
         nearest = np.argsort(distances_m)[:RANKING_LENGTH]
-        rankings.append(queries.reference_ids[nearest[~np.isnan(distances_m[nearest])]])
+        rankings.append(queries.references.photo[nearest[~np.isnan(distances_m[nearest])]])
     return score_rankings("GPS alone", True, queries, rankings)
 
 
@@ -86,18 +87,18 @@ def score_rankings(
         pair for pair in zip(queries.queries, rankings, strict=True) if pair[0].correct_ids
     ]
     hits = np.zeros((len(answerable), RANKING_LENGTH), bool)
-    precisions, errors_m = [], []
+    precisions = []
+    errors_m: list[float] = []
     for row, (query, ranking) in zip(hits, answerable, strict=True):
         row[: len(ranking)] = [number in query.correct_ids for number in ranking.tolist()]
         precisions.append(average_precision(row, len(query.correct_ids)))
-        if len(ranking) and query.fix:
-            place = queries.reference_lat_lon[np.searchsorted(queries.reference_ids, ranking[0])]
-            errors_m.append(geo.distance_m(np.array([query.photo.lat, query.photo.lon]), place))
+        errors_m += queries.distances_m(query, queries.poses_of(ranking[:1])).tolist()
     errors_m = [error for error in errors_m if not np.isnan(error)]
     return FirstLook(
         method=method,
         gps=gps,
         queries=len(answerable),
+        radius_m=queries.radius_m,
         recall_at_1=percent(hits[:, 0]),
         recall_at_1_interval=interval(hits[:, 0], [query.group for query, _ in answerable]),
         recall_at_5=percent(hits[:, :5].any(axis=1)),

@@ -11,7 +11,7 @@ from lookabout.types import Progress
 
 
 def has_gps(queries: QuerySet) -> bool:
-    placed = not np.isnan(queries.reference_lat_lon).all()
+    placed = not np.isnan(queries.references.lat_lon).all()
     return placed and any(query.fix for query in queries.queries)
 
 

@@ -1,6 +1,7 @@
 """Query photos with their truth, described once however many methods look at them."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -11,9 +12,11 @@ from PIL import Image
 from lookabout.building import intake
 from lookabout.errors import PhotoError, SourceError
 from lookabout.index import Index
-from lookabout.photos import images, sources, video
+from lookabout.photos import decoding, panoramas, sources, video
 from lookabout.space import geo
-from lookabout.types import Answer, Description, Mask, Photo, Pixels, Progress
+from lookabout.space.answers import distance_table_m, same_answer
+from lookabout.space.poses import Poses
+from lookabout.types import Answer, Description, Floats, Ints, Mask, Photo, Pixels, Progress
 
 GPS_NOISE_M = 50.0
 GPS_ACCURACY_M = 122.0
@@ -47,17 +50,14 @@ class QuerySet:
         progress: Progress,
         seed: int = 0,
         most_photos: int | None = None,
+        radius_m: float | None = None,
     ) -> None:
         self.index = index
-        references = index.photos()
-        self.reference_ids = np.array(list(references), np.int64)
-        self.reference_lat_lon = np.array(
-            [(photo.lat, photo.lon) for photo in references.values()], np.float64
-        ).reshape(-1, 2)
-        self._reference_labels = np.array([photo.label or "" for photo in references.values()])
+        self.radius_m = radius_m or index.info().radius_m
+        self.references = Poses.of_photos(index.photos().items())  # by rising id
         self.describe_times_s: list[float] = []
         self._described: dict[tuple[str, float | None], Description] = {}
-        self._panorama = lru_cache(maxsize=2)(images.read_panorama)
+        self._panorama = lru_cache(maxsize=2)(panoramas.read_panorama)
 
         random = np.random.default_rng(seed)
         self.queries: list[Query] = []
@@ -68,16 +68,23 @@ class QuerySet:
             progress("Describing queries", done + 1, len(photos))
         if not any(query.correct_ids for query in self.queries):
             raise SourceError(
-                f"no query in {source} is within {geo.SAME_PLACE_M:g} m of a reference "
-                "or shares a label with one"
+                f"no query in {source} has the label of a reference or, where it has no label, "
+                f"is within {self.radius_m:g} m of one"
             )
+
+    def poses_of(self, photo_ids: Sequence[int] | Ints) -> Poses:
+        return self.references[np.searchsorted(self.references.photo, photo_ids)]
+
+    def distances_m(self, query: Query, poses: Poses) -> Floats:
+        """From where the query was taken. NaN for an unknown position or another floor."""
+        return np.asarray(distance_table_m(_truth(query.photo), poses)[0])
 
     def pixels(self, query: Query, turned_deg: float = 0) -> Pixels:
         photo = query.photo
         if photo.panorama is None or query.yaw_deg is None:
-            return images.read_pixels(video.picture(photo.path, photo.frame_s))
+            return decoding.read_pixels(video.picture(photo.path, photo.frame_s))
         whole = self._panorama(photo.path, photo.panorama)
-        return images.cut_view(whole, photo.panorama, query.yaw_deg + turned_deg, QUERY_FOV_DEG)
+        return panoramas.cut_view(whole, photo.panorama, query.yaw_deg + turned_deg, QUERY_FOV_DEG)
 
     def description(self, query: Query, turned_deg: float = 0) -> Description:
         yaw_deg = None if query.yaw_deg is None else round(query.yaw_deg + turned_deg, 1) % 360
@@ -103,8 +110,8 @@ class QuerySet:
             start_deg = int(random.integers(360))
             yaws = [start_deg + 360 / VIEWS_PER_PANORAMA * n for n in range(VIEWS_PER_PANORAMA)]
         elif photo.panorama:
-            yaws = list(images.view_yaws(photo.panorama))
-        correct_ids = frozenset(self.reference_ids[self._correct(photo)].tolist())
+            yaws = list(panoramas.view_yaws(photo.panorama))
+        correct_ids = frozenset(self.references.photo[self._correct(photo)].tolist())
         queries = [Query(photo, yaw_deg, fix, correct_ids) for yaw_deg in yaws]
         try:
             for query in queries:
@@ -115,6 +122,11 @@ class QuerySet:
         return queries
 
     def _correct(self, photo: Photo) -> Mask:
-        truth = np.array([photo.lat, photo.lon], np.float64)
-        near = geo.distance_m(truth, self.reference_lat_lon) <= geo.SAME_PLACE_M
-        return near | (self._reference_labels == photo.label) if photo.label else near
+        """A query's label decides, unless no reference has one."""
+        correct: Mask = same_answer(_truth(photo), self.references, self.radius_m)[0]
+        named = self.references.item >= 0
+        return correct & named if photo.item and named.any() else correct
+
+
+def _truth(photo: Photo) -> Poses:
+    return Poses.of_photos([(0, photo)])

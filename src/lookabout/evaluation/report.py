@@ -20,7 +20,6 @@ from lookabout.evaluation.tables import tabulate
 from lookabout.papers.aqs.grades import GRADES
 from lookabout.photos import images
 from lookabout.reports.page import Section, Table, data_url, write_page
-from lookabout.space import geo
 from lookabout.types import Answer, Progress
 
 _PACKET_BITS = (32, 64, 128, 256, 512, 2048)
@@ -136,9 +135,10 @@ def _failures(queries: QuerySet, answers: Sequence[Answer]) -> Section:
     pictures = []
     for query, answer in sorted(wrong, key=lambda pair: -pair[1].confidence)[:_FAILURES_SHOWN]:
         photo, best = query.photo, answer.candidates[0]
-        places = np.array([(photo.lat, photo.lon), (best.lat, best.lon)], np.float64)
-        apart_m = float(geo.distance_m(*places))
-        miss = f"answered {best.label}" if np.isnan(apart_m) else f"{apart_m:,.0f} m off"
+        (apart_m,) = queries.distances_m(query, queries.poses_of([best.photo_id]))
+        miss = f"{apart_m:,.0f} m off"
+        if photo.item or np.isnan(apart_m):
+            miss = f"answered {best.label or Path(best.path).name}"
         jpegs = (
             images.thumbnail(queries.pixels(query), 240),
             queries.index.thumbnail(best.view_id),

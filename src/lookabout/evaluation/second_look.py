@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from lookabout.evaluation.metrics import interval, percent
 from lookabout.evaluation.queries import Query, QuerySet
 from lookabout.search.guide import ADVISORS
 from lookabout.session import Session
-from lookabout.space import geo
+from lookabout.space.answers import same_answer
 from lookabout.types import Answer, Candidate, Progress
 
 COMPASS_NOISE_DEG = 15.0
@@ -88,16 +89,12 @@ class Visit:
 
     def _look_alone(self) -> Answer:
         answer = self._look(self._queries.index.session(bits=self._bits), None)
-        rejected = np.array([(c.lat, c.lon) for c in self._rejected], np.float64)
-        allowed = (
-            candidate
-            for candidate in answer.candidates
-            if not (
-                geo.distance_m(np.array([candidate.lat, candidate.lon], np.float64), rejected)
-                <= geo.SAME_PLACE_M
-            ).any()
+        offered, rejected = (
+            self._queries.poses_of([candidate.photo_id for candidate in candidates])
+            for candidates in (answer.candidates, self._rejected)
         )
-        return replace(answer, candidates=tuple(allowed))
+        allowed = np.all(~same_answer(offered, rejected, self._queries.radius_m), axis=1).tolist()
+        return replace(answer, candidates=tuple(compress(answer.candidates, allowed)))
 
 
 def first_looks(

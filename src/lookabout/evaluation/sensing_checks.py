@@ -9,7 +9,6 @@ from lookabout.evaluation.metrics import percent
 from lookabout.evaluation.queries import QuerySet
 from lookabout.evaluation.second_look import Visit
 from lookabout.papers.aqs import grades
-from lookabout.papers.aqs.algorithm_one import estimate_view
 from lookabout.papers.aqs.view_estimation import VIEW_DEG
 from lookabout.search.belief import HEADINGS_DEG
 from lookabout.space import geo
@@ -33,10 +32,9 @@ def view_accuracy(queries: QuerySet, visits: Sequence[Visit]) -> list[ViewAccura
     with queries.index.reading() as snapshot:
         tables = snapshot.tables
         guide = snapshot.revision.guide.paper(snapshot.views, tables)
-        poses, classes = guide.poses, guide.classes
         for visit in visits:
             photo, now = visit.query.photo, visit.session.situation(snapshot)
-            nearest = _nearest(poses.lat_lon, visit)
+            nearest = _nearest(queries.distances_m(visit.query, guide.poses))
             if photo.heading is None or nearest is None or now.miniature is None:
                 continue
             truth_deg, street_deg = (
@@ -46,10 +44,7 @@ def view_accuracy(queries: QuerySet, visits: Sequence[Visit]) -> list[ViewAccura
             chances = guide.classify(now.miniature, tables)
             estimates = {"GIST and SVM": street_deg + VIEW_DEG * chances.argmax()}
             for name, prior in (("vote (equation 4)", None), ("SVM and vote", chances)):
-                last = now.looks[-1]
-                estimate = estimate_view(
-                    last.views, last.scores, poses, classes, now.rejected, prior
-                )
+                estimate = guide.estimate(now, prior)
                 estimates[name] = street_deg + VIEW_DEG * estimate.view if estimate else np.nan
             estimates["belief"] = HEADINGS_DEG[now.belief.chances.sum(axis=0).argmax()]
             for name, heading in estimates.items():
@@ -69,7 +64,7 @@ def grade_confusion(queries: QuerySet, visits: Sequence[Visit]) -> Ints:
     good: dict[str, int] = {}
     predicted: dict[str, int] = {}
     for visit in visits:
-        if (nearest := _nearest(queries.reference_lat_lon, visit)) is not None:
+        if (nearest := _nearest(queries.distances_m(visit.query, queries.references))) is not None:
             path = visit.query.photo.path
             good[path] = good.get(path, 0) + visit.succeeded
             predicted[path] = grades.GRADES.index(surveyed[nearest].grade)
@@ -87,7 +82,5 @@ def reliability(confidences: Floats, correct: Mask) -> tuple[Floats, Floats]:
     )
 
 
-def _nearest(lat_lon: Floats, visit: Visit) -> int | None:
-    truth = np.array([visit.query.photo.lat, visit.query.photo.lon], np.float64)
-    distances_m = geo.distance_m(truth, lat_lon)
+def _nearest(distances_m: Floats) -> int | None:
     return None if np.isnan(distances_m).all() else int(np.nanargmin(distances_m))

@@ -11,7 +11,8 @@ def tabulate(rows: Sequence[FirstLook | SecondLook]) -> Iterator[Table]:
     """A title, a header and cells for each kind of row."""
     if first := [row for row in rows if isinstance(row, FirstLook)]:
         yield (
-            f"First look, in percent of {first[0].queries:,} answerable queries",
+            f"First look, in percent of {first[0].queries:,} answerable queries. "
+            f"Correct is the query's label or, with none, within {first[0].radius_m:g} m",
             ("method", "recall@1 (95%)", "@5", "@10", "mAP", "error m", "bytes", "ms"),
             [
                 (

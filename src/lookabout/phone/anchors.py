@@ -9,17 +9,25 @@ scores survive, where a transform code spreads its bits evenly over scores that 
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, partial
 
 import numpy as np
 
+from lookabout.compute.recent import Recent
 from lookabout.compute.signatures import mix, similarities
 from lookabout.errors import PacketError
-from lookabout.phone.files import CHANNEL_FILE_BYTES, pack_file, pack_rows, unpack_file, unpack_rows
-from lookabout.phone.protocol import Fetch, Views
+from lookabout.phone.files import (
+    CHANNEL_FILE_BYTES,
+    Downloads,
+    pack_file,
+    pack_rows,
+    unpack_file,
+    unpack_rows,
+)
+from lookabout.phone.protocol import Views
 from lookabout.phone.tree import Tree
 from lookabout.space import geo
-from lookabout.space.poses import References, category_code, to_cartesian_m
+from lookabout.space.poses import References, category_code
 from lookabout.space.tiles import Tiles
 from lookabout.types import Floats, Hints, Ints, Signatures
 
@@ -47,8 +55,8 @@ class AnchorCodec:
         """Nothing: its channels are the index's own leaves, tiles and tags."""
         return {}
 
-    def encoder(self, fetch: Fetch) -> "AnchorEncoder":
-        return AnchorEncoder(fetch)
+    def encoder(self, files: Downloads) -> "AnchorEncoder":
+        return AnchorEncoder(files)
 
     def decoder(self, files: Mapping[str, bytes]) -> "AnchorDecoder":
         return AnchorDecoder({name: data for name, data in files.items() if "tree" in name})
@@ -65,15 +73,12 @@ class _Anchors:
 class AnchorEncoder:
     """web/encoder/anchors.js is its twin for browsers."""
 
-    def __init__(self, fetch: Fetch) -> None:
-        self._fetch = fetch
-        self._anchors = lru_cache(_CACHED_FILES)(self._read)
-        self._tree = Tree(fetch)
-        header, directory = unpack_file(fetch("directory"))
+    def __init__(self, files: Downloads) -> None:
+        self._anchors = partial(files.read, parse=_read_anchors)
+        self._tree = Tree(files)
+        leaves, self._tiles, self._tags = files.read("directory", _read_directory)
         # Reading all of a small collection costs little, and shows up a wrong fix.
-        self._reads_everything = header["leaves"] <= _LEAVES_PER_LOOK
-        self._tiles = Tiles(directory["tiles"], directory["tile_views"])
-        self._tags = set(directory["tags"].tolist())
+        self._reads_everything = leaves <= _LEAVES_PER_LOOK
 
     def encode(self, signature: Signatures, hints: Hints, size_bytes: int) -> bytes:
         files = [
@@ -106,10 +111,17 @@ class AnchorEncoder:
         leaves = self._tree.nearest(signature, _LEAVES_PER_LOOK)
         return channels + [f"leaf-{key}" for key in leaves]
 
-    def _read(self, name: str) -> _Anchors:
-        header, arrays = unpack_file(self._fetch(name))
-        points_m = to_cartesian_m(arrays["lat_lon"].astype(np.float64))
-        return _Anchors(arrays["view_ids"], unpack_rows(arrays), points_m, header["parts"])
+
+def _read_directory(data: bytes) -> tuple[int, Tiles, set[int]]:
+    header, arrays = unpack_file(data)
+    tiles = Tiles(arrays["tiles"], arrays["tile_views"])
+    return header["leaves"], tiles, set(arrays["tags"].tolist())
+
+
+def _read_anchors(data: bytes) -> _Anchors:
+    header, arrays = unpack_file(data)
+    points_m = geo.to_cartesian_m(arrays["lat_lon"].astype(np.float64))
+    return _Anchors(arrays["view_ids"], unpack_rows(arrays), points_m, header["parts"])
 
 
 class AnchorDecoder:
@@ -117,11 +129,11 @@ class AnchorDecoder:
 
     def __init__(self, tree_files: Mapping[str, bytes]) -> None:
         self._tree_files = tree_files
-        self._packed: dict[bytes, list[bytes]] = {}
+        self._packed = Recent(_CACHED_FILES)
 
     @cached_property
     def _leaves(self) -> list[int]:
-        return list(Tree(self._tree_files.__getitem__).leaves())
+        return list(Tree.whole(self._tree_files.__getitem__).leaves())
 
     def names(self, views: Views) -> Iterator[str]:
         yield from ("directory", *self._tree_files)
@@ -154,13 +166,8 @@ class AnchorDecoder:
         return mix(np.linalg.solve(gram, present)[None], anchors.signatures), anchors.poses.view
 
     def _parts(self, members: References) -> list[bytes]:
-        """Under one model a view never changes, so the same ids give the same files."""
-        ids = members.poses.view.tobytes()
-        if (parts := self._packed.get(ids)) is None:
-            if len(self._packed) > _CACHED_FILES:
-                self._packed.clear()
-            parts = self._packed[ids] = _channel_files(members)
-        return parts
+        """Under one model a signature never changes, so the same poses give the same files."""
+        return self._packed.get(members.poses.records.tobytes(), lambda: _channel_files(members))
 
 
 def pack_anchors(view_ids: Ints, scores: Floats, size_bytes: int) -> bytes:

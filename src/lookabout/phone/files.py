@@ -2,24 +2,39 @@
 
 import json
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import safetensors.numpy
 from scipy import sparse
 
+from lookabout.compute.recent import Recent
 from lookabout.errors import PacketError
 from lookabout.types import Arrays, Ints, Signatures
 
 DOWNLINK_VERSION = 1
 CHANNEL_FILE_BYTES = 80_000
+KEPT_FILES = 96
+
+Parsed = TypeVar("Parsed")
 
 _LEVELS = 16
 _WIDEST_DENSE_BLOCK = 600
 # The best step of a 16-level uniform quantiser for a Gaussian, in standard deviations.
 _GAUSSIAN_STEP = 0.335
+
+
+class Downloads:
+    """A codec's files. `kept` holds what was read of them, and may outlive `fetch`."""
+
+    def __init__(self, fetch: Callable[[str], bytes], kept: Recent | None = None) -> None:
+        self._fetch = fetch
+        self._kept = kept or Recent(KEPT_FILES)
+
+    def read(self, name: str, parse: Callable[[bytes], Parsed]) -> Parsed:
+        return self._kept.get(name, lambda: parse(self._fetch(name)))
 
 
 def pack_file(header: Mapping[str, Any], arrays: Arrays) -> bytes:

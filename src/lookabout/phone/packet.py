@@ -9,6 +9,7 @@ from lookabout.types import Fix, Hints
 
 MIN_BITS, MAX_BITS = 32, 2048
 MAX_OVERHEAD_BYTES = 10
+FIX_BYTES = 6
 
 _HAS_FIX, _HAS_HEADING, _HAS_TURN = 0x80, 0x40, 0x20
 _LENGTH_MASK = 0x1F
@@ -67,7 +68,7 @@ def unpack(data: bytes, fingerprint: str) -> Packet:
     if len(rest) < 6 * bool(flags & _HAS_FIX) + (flags & (_HAS_HEADING | _HAS_TURN)).bit_count():
         raise PacketError("the packet is garbled: it is shorter than its header")
     if flags & _HAS_FIX:
-        fix, rest = _unpack_fix(int.from_bytes(rest[:6])), rest[6:]
+        fix, rest = unpack_fix(rest[:FIX_BYTES]), rest[FIX_BYTES:]
     if flags & _HAS_HEADING:
         heading, rest = rest[0] * 360 / 256, rest[1:]
     if flags & _HAS_TURN:
@@ -87,7 +88,7 @@ def _checksum(body: bytes, fingerprint: str) -> bytes:
 def _pack_hints(hints: Hints) -> tuple[int, bytes]:
     flags, packed = 0, b""
     if hints.fix:
-        flags, packed = _HAS_FIX, _pack_fix(hints.fix).to_bytes(6)
+        flags, packed = _HAS_FIX, pack_fix(hints.fix)
     for flag, angle_deg in ((_HAS_HEADING, hints.heading), (_HAS_TURN, hints.turned_deg)):
         if angle_deg is not None:
             flags |= flag
@@ -95,16 +96,16 @@ def _pack_hints(hints: Hints) -> tuple[int, bytes]:
     return flags, packed
 
 
-def _pack_fix(fix: Fix) -> int:
+def pack_fix(fix: Fix) -> bytes:
     lat = min(math.floor((fix.lat + 90) / 180 * _LAT_STEPS), _LAT_STEPS - 1)
     lon = math.floor((fix.lon + 180) / 360 * _LON_STEPS) % _LON_STEPS
     doublings = math.log2(max(fix.accuracy_m / _FINEST_ACCURACY_M, 1))
     accuracy = min(math.floor(doublings * _ACCURACY_STEPS_PER_DOUBLING + 0.5), _ACCURACY_STEPS - 1)
-    return (lat * _LON_STEPS + lon) * _ACCURACY_STEPS + accuracy
+    return ((lat * _LON_STEPS + lon) * _ACCURACY_STEPS + accuracy).to_bytes(FIX_BYTES)
 
 
-def _unpack_fix(number: int) -> Fix:
-    position, accuracy = divmod(number, _ACCURACY_STEPS)
+def unpack_fix(data: bytes) -> Fix:
+    position, accuracy = divmod(int.from_bytes(data), _ACCURACY_STEPS)
     lat, lon = divmod(position, _LON_STEPS)
     return Fix(
         (lat + 0.5) / _LAT_STEPS * 180 - 90,

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Protocol
 
+from lookabout.phone.files import Downloads
 from lookabout.space.poses import References
 from lookabout.types import Hints, Ints, Signatures
 
@@ -28,7 +29,7 @@ class Encoder(Protocol):
     """The phone's half. It knows only what it fetches."""
 
     def encode(self, signature: Signatures, hints: Hints, size_bytes: int) -> bytes:
-        """A payload of at most `size_bytes`."""
+        """A payload of at most `size_bytes`. The fix has been `geo.widened`."""
 
 
 class Decoder(Protocol):
@@ -48,7 +49,7 @@ class Codec(Protocol):
     def fit(self, views: Views) -> Mapping[str, bytes]:
         """The frozen part of the codec, as named files."""
 
-    def encoder(self, fetch: Fetch) -> Encoder: ...
+    def encoder(self, files: Downloads) -> Encoder: ...
 
     def decoder(self, files: Mapping[str, bytes]) -> Decoder:
         """`files` are its own and the tree's."""

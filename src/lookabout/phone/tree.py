@@ -4,13 +4,14 @@ A phone and a large index both read only the few leaves that are most like the q
 """
 
 from collections.abc import Iterator
-from functools import cache
+from functools import partial
 
 import numpy as np
 
 from lookabout.compute.kmeans import k_means, nearest
+from lookabout.compute.recent import Recent
 from lookabout.compute.signatures import similarities
-from lookabout.phone.files import pack_file, pack_rows, unpack_file, unpack_rows
+from lookabout.phone.files import Downloads, pack_file, pack_rows, unpack_file, unpack_rows
 from lookabout.phone.protocol import Fetch
 from lookabout.types import Ints, Signatures
 
@@ -42,8 +43,13 @@ def fit_tree(sample: Signatures, leaves: int) -> dict[str, bytes]:
 class Tree:
     """Centres are read when first needed."""
 
-    def __init__(self, fetch: Fetch) -> None:
-        self._centres = cache(lambda name: unpack_rows(unpack_file(fetch(name))[1]))
+    def __init__(self, files: Downloads) -> None:
+        self._centres = partial(files.read, parse=_unpack)
+
+    @staticmethod
+    def whole(fetch: Fetch) -> "Tree":
+        """One that keeps every centre, as a server does."""
+        return Tree(Downloads(fetch, Recent(1 << _LEAF_BITS)))
 
     def leaves(self) -> Iterator[int]:
         for branch in range(self._centres("tree").shape[0]):
@@ -70,3 +76,7 @@ class Tree:
 
 def _pack(centres: Signatures) -> bytes:
     return pack_file({}, pack_rows(centres, _CENTRE_ENTRIES))
+
+
+def _unpack(data: bytes) -> Signatures:
+    return unpack_rows(unpack_file(data)[1])

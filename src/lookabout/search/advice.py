@@ -5,26 +5,32 @@ from scipy import sparse
 
 from lookabout.search.belief import HEADINGS_DEG, Belief, facing
 from lookabout.space import geo
+from lookabout.space.answers import neighbours, offsets_m
 from lookabout.space.poses import Poses
-from lookabout.types import Advice, Floats
+from lookabout.space.radius import Radius
+from lookabout.types import Advice, Floats, Ints
 
 _VIEW_SPREAD_DEG = 15.0
 _NEIGHBOURS = 16
-_NEIGHBOUR_SPREAD_M = 12.0
 # The weight, among views that weigh about 7 each, of "nothing was photographed this way".
 _UNSEEN_WEIGHT = 1.0
 _SEEN_SPREAD_DEG = 45.0
 
 
-def success_by_heading(poses: Poses, success: Floats) -> Floats:
+def blended_places(places: Poses, radius: Radius) -> Ints:
+    """For each place, the rows of those whose views count towards its success."""
+    return neighbours(places, 3 * radius.neighbour_m, _NEIGHBOURS)
+
+
+def success_by_heading(poses: Poses, success: Floats, radius: Radius) -> Floats:
     """(photos, headings): the chance that a look succeeds, from the views there and close by."""
     places = poses[poses.photo_starts]
     if not len(places):
         return np.zeros((0, len(HEADINGS_DEG)))
-    near = geo.neighbours(places, 3 * _NEIGHBOUR_SPREAD_M, _NEIGHBOURS)
+    near = blended_places(places, radius)
     own = np.arange(len(places))[:, None]
-    apart_m = np.nan_to_num(geo.distance_m(places.lat_lon[own], places.lat_lon[near]))
-    weights = np.exp(-0.5 * (apart_m / _NEIGHBOUR_SPREAD_M) ** 2) * (near != own)
+    apart_m = np.nan_to_num(np.linalg.norm(offsets_m(places, near), axis=-1))
+    weights = np.exp(-0.5 * (apart_m / radius.neighbour_m) ** 2) * (near != own)
     pairs = (np.broadcast_to(own, near.shape).ravel(), near.ravel())
     blend = sparse.csr_array((weights.ravel(), pairs), (len(places),) * 2) + sparse.eye_array(
         len(places)

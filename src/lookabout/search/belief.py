@@ -12,7 +12,9 @@ import numpy as np
 from scipy.special import expit
 
 from lookabout.space import geo
+from lookabout.space.answers import same_answer, sameness
 from lookabout.space.poses import NO_POSES, Poses, category_code
+from lookabout.space.radius import Radius
 from lookabout.types import Floats, Hints
 
 FOUND_CONFIDENCE = 2 / 3
@@ -25,16 +27,19 @@ _PLACES_PER_LOOK = 100
 _VIEW_SPREAD_DEG = 30.0
 _COMPASS_SPREAD_DEG = 25.0
 _WRONG_COMPASS = 0.02
-_NEIGHBOUR_SPREAD_M = 12.0
+# Neighbours' matches are not independent evidence, so they add little confidence. In ranking places
+# they count in full: which of them scores highest is partly luck, and the visitor is among them.
 _NEIGHBOUR_WEIGHT = 0.3
 # The likelihood ratio of a look that misses the right place.
 _MISS = 0.3
+# A look that matches two places far apart shows something common, which other places may have
+# too. Beside other looks, each place therefore keeps this share of that look's runner-up.
+_LOOK_ALIKE = 0.01
 # The odds of "none of these" are set so that this share of photos from elsewhere would be found.
 # By the calibration, the best wrong match's odds exceed x in ln(2) / x of such looks.
 _STRANGERS_FOUND = 0.0125
 _ELSEWHERE = np.log(2) / _STRANGERS_FOUND * (1 - FOUND_CONFIDENCE) / FOUND_CONFIDENCE
 _WRONG_FIX = 0.01
-_POSITION_DOUBT_M = 5.0
 _SHARED_VIEW_DEG = 55.0
 # After an unknown turn the visitor may have walked on, so older looks count this much at most.
 _MOST_OLD_EVIDENCE = 3 * _ELSEWHERE
@@ -64,7 +69,8 @@ class Belief:
 class Prior:
     """What a fix and a category say, in a collection of this many photos and views."""
 
-    hints: Hints
+    hints: Hints  # with its fix widened
+    radius: Radius
     photos: int
     views: int
     views_near: float = 0  # the sum of their `geo.nearness`
@@ -85,27 +91,29 @@ class Prior:
 
 def infer(prior: Prior, looks: Sequence[Look], rejected: Poses) -> Belief:
     """The belief after `looks`, given that the views in `rejected` are not where the visitor is."""
-    places = _best_views(prior, looks) if looks else NO_POSES
+    places, radius = _best_views(prior, looks) if looks else NO_POSES, prior.radius
     if len(rejected):
-        places = places[np.flatnonzero(~geo.same_place(places, rejected).any(axis=1))]
-    odds = np.zeros((len(places), len(HEADINGS_DEG)))
+        places = places[np.flatnonzero(~same_answer(places, rejected, radius.m).any(axis=1))]
+    odds = np.zeros((2, len(places), len(HEADINGS_DEG)))
     if not len(places):
-        return Belief(places, odds, 0.0)
+        return Belief(places, odds[0], 0.0)
     priors = prior.of(places)
     place_priors = priors / prior.photos
     if len(rejected):
-        place_priors *= (1 - _agreement(places, rejected)).prod(axis=1)
+        place_priors *= (1 - _agreement(places, rejected, radius)).prod(axis=1)
 
+    # The first set of odds says how sure the answer is, and the second which place leads.
     for chain in _chains(looks):
-        earlier = odds.sum(axis=1, keepdims=True) / len(HEADINGS_DEG)
-        earlier *= min(1, _MOST_OLD_EVIDENCE / (odds.sum() + 1e-300))
-        odds = earlier + place_priors[:, None] * _chain_likelihood(places, chain)
+        earlier = odds.sum(axis=2, keepdims=True) / len(HEADINGS_DEG)
+        earlier *= min(1, _MOST_OLD_EVIDENCE / (odds[0].sum() + 1e-300))
+        odds = earlier + place_priors[:, None] * _chain_likelihood(places, chain, radius)
 
-    place_odds = odds.sum(axis=1)
-    order, total = np.argsort(-place_odds, kind="stable"), place_odds.sum() + _ELSEWHERE
-    agreement = _agreement(places, places[order[:1]])[:, 0]
+    place_odds, ranking = odds.sum(axis=2)
+    order, total = np.argsort(-ranking, kind="stable"), place_odds.sum() + _ELSEWHERE
+    agreement = _agreement(places, places[order[:1]], radius)[:, 0]
     confidence = agreement @ place_odds / total * _harmony(place_odds, priors, agreement)
-    return Belief(places[order], odds[order] / total, float(confidence))
+    chances = odds[1, order] / (ranking.sum() + 1e-300) * (place_odds.sum() / total)
+    return Belief(places[order], chances, float(confidence))
 
 
 def _harmony(place_odds: Floats, priors: Floats, agreement: Floats) -> float:
@@ -123,23 +131,9 @@ def facing(poses: Poses, spread_deg: float, turned_deg: float = 0) -> Floats:
     return np.nan_to_num(_bell(poses.direction[:, None] - turned_deg, spread_deg), nan=1)
 
 
-def closeness(places: Poses, views: Poses, spread_m: float) -> Floats:
-    """(places, views): 1 for one photo or label, else a Gaussian of the distance."""
-    return _or_identity(
-        np.exp(-0.5 * (geo.distance_table_m(places, views) / spread_m) ** 2), places, views
-    )
-
-
-def _agreement(places: Poses, answers: Poses) -> Floats:
+def _agreement(places: Poses, answers: Poses, radius: Radius) -> Floats:
     """(places, answers): the chance that an answer is correct for a visitor near a place."""
-    margin_m = geo.SAME_PLACE_M - geo.distance_table_m(places, answers)
-    return _or_identity(expit(margin_m / _POSITION_DOUBT_M), places, answers)
-
-
-def _or_identity(by_distance: Floats, first: Poses, second: Poses) -> Floats:
-    labelled = (first.label[:, None] >= 0) & (second.label >= 0)
-    same = np.where(labelled, first.label[:, None] == second.label, np.nan_to_num(by_distance))
-    return np.asarray(np.maximum(same, first.photo[:, None] == second.photo))
+    return sameness(places, answers, lambda apart_m: expit((radius.m - apart_m) / radius.doubt_m))
 
 
 def _bell(centre_deg: Floats, spread_deg: float) -> Floats:
@@ -179,29 +173,40 @@ def _chains(looks: Sequence[Look]) -> list[tuple[list[Look], Floats]]:
     ]
 
 
-def _chain_likelihood(places: Poses, chain: tuple[list[Look], Floats]) -> Floats:
-    """(places, headings) for the chain's last look, times the prior of each heading."""
+def _chain_likelihood(places: Poses, chain: tuple[list[Look], Floats], radius: Radius) -> Floats:
+    """(2, places, headings) for the chain's last look, times the prior of each heading.
+
+    The first is for confidence, and the second for ranking.
+    """
     looks, offsets_deg = chain
     # Looks that show the same scene are not independent evidence.
     apart_deg = np.abs(geo.signed_deg(offsets_deg[:, None] - offsets_deg))
     shares = 1 / np.maximum(1 - apart_deg / _SHARED_VIEW_DEG, 0).sum(axis=1)
-    log_likelihood = np.zeros((len(places), len(HEADINGS_DEG)))
+    log_likelihood = np.zeros((2, len(places), len(HEADINGS_DEG)))
     compass = []
     for look, offset_deg, share in zip(looks, offsets_deg, shares, strict=True):
         views = look.views
         own = places.photo[:, None] == views.photo
-        weights = np.where(
-            own, 1, _NEIGHBOUR_WEIGHT * closeness(places, views, _NEIGHBOUR_SPREAD_M)
-        )
+        close = sameness(places, views, lambda m: np.exp(-0.5 * (m / radius.neighbour_m) ** 2))
+        weights = np.where(own, 1, _NEIGHBOUR_WEIGHT * close)
         ratios = np.exp(np.minimum(look.log_ratios, _LARGEST_LOG_RATIO))[:, None] * facing(
             views, _VIEW_SPREAD_DEG, offset_deg
         )
-        log_likelihood += share * np.log(_MISS + weights @ ratios)
+        ranking = np.where((places.item < 0)[:, None], close, weights)
+        alike = _LOOK_ALIKE * _runner_up(look, radius) if len(looks) > 1 else 0
+        log_likelihood += share * np.log(_MISS + alike + np.stack([weights, ranking]) @ ratios)
         if look.hints.heading is not None:
             compass.append(_bell(look.hints.heading - offset_deg, _COMPASS_SPREAD_DEG))
     likelihood = np.exp(log_likelihood - max(log_likelihood.max() - 2 * _LARGEST_LOG_RATIO, 0))
     if compass:
         # A compass's error hardly changes between looks, so its readings are averaged.
         reading = _WRONG_COMPASS + (1 - _WRONG_COMPASS) * np.mean(compass, axis=0)
-        likelihood[~np.isnan(places.heading)] *= reading
+        likelihood[:, ~np.isnan(places.heading)] *= reading
     return np.asarray(likelihood / len(HEADINGS_DEG))
+
+
+def _runner_up(look: Look, radius: Radius) -> float:
+    """The best ratio of a view that is out of sight of the best one."""
+    best = look.views[np.argsort(-look.log_ratios)[:1]]
+    elsewhere = ~same_answer(best, look.views, radius.sight_m).any(axis=0)
+    return float(np.exp(min(look.log_ratios[elsewhere].max(initial=-np.inf), _LARGEST_LOG_RATIO)))

@@ -9,11 +9,13 @@ from lookabout.engines.protocol import Engine
 from lookabout.papers.aqs import algorithm_one, saliency
 from lookabout.papers.aqs.content import content_saliency
 from lookabout.papers.aqs.view_estimation import ViewClassifier, street_directions, view_classes
-from lookabout.photos import images
+from lookabout.photos import decoding, images
 from lookabout.search.advice import best_turn, turn_advice
 from lookabout.search.belief import Belief, Look, chain_offsets
 from lookabout.search.retrieval import StoredViews
+from lookabout.space.answers import same_answer
 from lookabout.space.poses import Poses
+from lookabout.space.radius import Radius
 from lookabout.store.tables import Tables
 from lookabout.types import Advice, Description, Floats, Pixels
 
@@ -35,8 +37,8 @@ class Situation:
 
 
 class Guide:
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, engine: Engine, radius: Radius) -> None:
+        self._engine, self._radius = engine, radius
         self._paper: PaperGuide | None = None
 
     def advise(self, advisor: str, now: Situation, views: StoredViews, tables: Tables) -> Advice:
@@ -48,39 +50,47 @@ class Guide:
         seen_deg = chain_offsets(now.looks)
         if advisor != "expected":
             return self.paper(views, tables).advise(advisor, now, seen_deg, tables)
-        return turn_advice(best_turn(now.belief, tables.success_by_heading(places.photo), seen_deg))
+        return turn_advice(
+            best_turn(now.belief, tables.saliency.by_heading(places.photo), seen_deg)
+        )
 
     def paper(self, views: StoredViews, tables: Tables) -> "PaperGuide":
         if self._paper is None:
-            self._paper = PaperGuide(views, tables, self._engine)
+            self._paper = PaperGuide(views, tables, self._engine, self._radius)
         return self._paper
 
 
 class PaperGuide:
     """It reads the whole index and trains its SVMs on first use, so others never wait for that."""
 
-    def __init__(self, views: StoredViews, tables: Tables, engine: Engine) -> None:
+    def __init__(self, views: StoredViews, tables: Tables, engine: Engine, radius: Radius) -> None:
         self._references = views.everything()
-        self._engine = engine
-        self._measures = tables.view_saliency(saliency.MEASURES)
+        self._engine, self._radius = engine, radius
+        self._measures = tables.saliency.by_view(saliency.MEASURES)
         self._classifier: ViewClassifier | None = None
         self._content: Floats | None = None
         self.poses = self._references.poses
-        self.streets_deg = street_directions(self.poses)
+        self.streets_deg = street_directions(self.poses, radius)
         self.classes = view_classes(self.poses.direction, self.streets_deg)
 
     def advise(self, advisor: str, now: Situation, seen_deg: Floats, tables: Tables) -> Advice:
         chances = None if now.miniature is None else self.classify(now.miniature, tables)
-        poses, classes, last = self.poses, self.classes, now.looks[-1]
-        estimate = algorithm_one.estimate_view(
-            last.views, last.scores, poses, classes, now.rejected, chances
-        )
+        poses, classes, estimate = self.poses, self.classes, self.estimate(now, chances)
         if estimate is None:
             return _NO_HEADINGS
         worth = self._saliency(advisor, tables)
         if advisor == "dominant":
             return turn_advice(algorithm_one.dominant_turn(estimate, classes, worth, seen_deg))
-        return turn_advice(algorithm_one.vote_for_turn(estimate, poses, classes, worth, seen_deg))
+        return turn_advice(
+            algorithm_one.vote_for_turn(estimate, poses, self._radius, classes, worth, seen_deg)
+        )
+
+    def estimate(self, now: Situation, chances: Floats | None) -> algorithm_one.ViewEstimate | None:
+        last = now.looks[-1]
+        kept = np.flatnonzero(~same_answer(last.views, now.rejected, self._radius.m).any(axis=1))
+        return algorithm_one.estimate_view(
+            last.views[kept], last.scores[kept], self.poses, self.classes, chances
+        )
 
     def classify(self, miniature: Pixels, tables: Tables) -> Floats:
         """The chance of each of the eight views, from GIST alone."""
@@ -90,7 +100,7 @@ class PaperGuide:
             known = np.flatnonzero(self.classes >= 0)
             rows = np.random.default_rng(0).permutation(known)[:_CLASSIFIER_VIEWS]
             jpegs = map(tables.thumbnail, self.poses.view[rows].tolist())
-            gists = [gist(images.miniature(images.read_pixels(jpeg or b""))) for jpeg in jpegs]
+            gists = [gist(images.miniature(decoding.read_pixels(jpeg or b""))) for jpeg in jpegs]
             self._classifier = ViewClassifier(np.array(gists), self.classes[rows])
         return self._classifier.chances(gist(miniature))
 

@@ -2,14 +2,15 @@
 
 import math
 import os
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from numbers import Integral
 from typing import Any
 
 from lookabout.errors import LookaboutError, PhotoError
 from lookabout.phone.packet import MAX_BITS, MIN_BITS
-from lookabout.photos import images
+from lookabout.photos import decoding
+from lookabout.space.radius import LARGEST_RADIUS_M, SMALLEST_RADIUS_M
 from lookabout.types import Fix, Hints, Pixels
 
 # For a position that comes with no accuracy: a phone among tall buildings.
@@ -31,16 +32,16 @@ def checked_hints(
             raise LookaboutError(f"near must be (latitude, longitude), not {near!r}") from None
         radius_m = DEFAULT_ACCURACY_M if accuracy_m is None else accuracy_m
         fix = Fix(
-            _number("latitude", lat, -90, 90),
-            _number("longitude", lon, -180, 180),
-            _number("accuracy_m", radius_m, 0, 4e7),
+            checked_number("latitude", lat, -90, 90),
+            checked_number("longitude", lon, -180, 180),
+            checked_number("accuracy_m", radius_m, 0, 4e7),
         )
     if not isinstance(category, str | None):
         raise LookaboutError(f"context must be text, not {category!r}")
     return Hints(
         fix,
-        None if heading is None else _number("heading", heading),
-        None if turned_deg is None else _number("turned_deg", turned_deg),
+        None if heading is None else checked_number("heading", heading),
+        None if turned_deg is None else checked_number("turned_deg", turned_deg),
         category.strip().casefold() if category else None,
     )
 
@@ -62,21 +63,33 @@ def checked_bits(bits: Any) -> int:
     return int(bits)
 
 
+def checked_radius(radius_m: Any) -> float | None:
+    if radius_m is None:
+        return None
+    return checked_number("the radius", radius_m, SMALLEST_RADIUS_M, LARGEST_RADIUS_M)
+
+
 def checked_choice(kind: str, name: str, choices: Sequence[str]) -> str:
     if name not in choices:
         raise LookaboutError(f"there is no {kind} {name!r}; choose from {', '.join(choices)}")
     return name
 
 
-def query_pixels(photo: images.PhotoLike) -> Pixels:
+def query_pixels(photo: decoding.PhotoLike, side_px: int = decoding.WORKING_SIDE_PX) -> Pixels:
+    with naming_the_photo(photo):
+        return decoding.read_pixels(photo, side_px)
+
+
+@contextmanager
+def naming_the_photo(photo: decoding.PhotoLike) -> Iterator[None]:
     try:
-        return images.read_pixels(photo)
+        yield
     except PhotoError as error:
         name = os.fspath(photo) if isinstance(photo, str | os.PathLike) else "the photo"
         raise type(error)(f"cannot read {name}: {error}") from error
 
 
-def _number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
+def checked_number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
     try:
         number = float(value)
     except (TypeError, ValueError):

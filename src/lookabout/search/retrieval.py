@@ -4,7 +4,7 @@ A small index is held in memory and searched exactly. In a large one, only the l
 like the query, the tiles around its fix and the list of its category are read.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy import sparse
@@ -14,9 +14,11 @@ from lookabout.phone.tree import Tree
 from lookabout.search import inverted_file
 from lookabout.search.belief import VIEWS_PER_LOOK, Prior
 from lookabout.space import geo
+from lookabout.space.frames import Space
 from lookabout.space.poses import Poses, References, category_code
 from lookabout.space.tiles import Tiles
 from lookabout.store.lists import Kind
+from lookabout.store.settings import Counts
 from lookabout.store.tables import Tables
 from lookabout.types import Description, Fix, Floats, Hints, Ints
 
@@ -34,8 +36,8 @@ class Memory:
 
     tree: Tree
     kernel: str
-    photos: int
-    views: int
+    counts: Counts
+    space: Space
     everything: References | None = None
     postings: sparse.csr_array | None = None
     sizes: dict[Kind, tuple[Ints, Ints]] = field(default_factory=dict)
@@ -48,7 +50,8 @@ class StoredViews:
     def __init__(self, tables: Tables, memory: Memory) -> None:
         self._tables = tables
         self._memory = memory
-        self._is_small = memory.views <= SMALL_INDEX_VIEWS
+        self._is_small = memory.counts.views <= SMALL_INDEX_VIEWS
+        self._priors: dict[Hints, Prior] = {}
         self._nearby: dict[Fix | None, list[bytes]] = {}
 
     def everything(self) -> References:
@@ -74,11 +77,22 @@ class StoredViews:
 
     def channel_sizes(self, kind: str) -> tuple[Ints, Ints]:
         if not self._memory.sizes:
-            self._memory.sizes = self._tables.lists.sizes()
+            sizes = self._tables.lists.sizes()
+            if self._memory.space.frame == "plan":  # No fix says where on a plan a phone is.
+                sizes[Kind.TILE] = (np.empty(0, np.int64),) * 2
+            self._memory.sizes = sizes
         return self._memory.sizes[Kind[kind.upper()]]
 
     def prior(self, hints: Hints) -> Prior:
-        views_near = 0.0
+        hints = Hints(hints.fix, category=hints.category)
+        if hints not in self._priors:
+            self._priors[hints] = self._prior(hints)
+        return self._priors[hints]
+
+    def _prior(self, hints: Hints) -> Prior:
+        space, counts, views_near = self._memory.space, self._memory.counts, 0.0
+        fix = None if space.frame == "plan" else hints.fix
+        hints = replace(hints, fix=fix and geo.widened(fix, space.radius_m))
         if hints.fix and not self._is_small and not self._tiles().near(hints.fix)[1]:
             views_near = self._tiles().views_near(hints.fix)
         elif hints.fix:
@@ -88,8 +102,9 @@ class StoredViews:
                 else self._tables.layout.poses(self._around(hints.fix))
             )
             views_near = float(np.nansum(geo.nearness(hints.fix, poses.points_m)))
-        memory = self._memory
-        return Prior(hints, memory.photos, memory.views, views_near, self._in_category(hints))
+        return Prior(
+            hints, space.radius, counts.photos, counts.views, views_near, self._in_category(hints)
+        )
 
     def candidates(self, query: Description, hints: Hints, named: Ints) -> tuple[Poses, Floats]:
         """Views that may match, with their scores. They include the views in `named`."""

@@ -1,56 +1,26 @@
-"""One revision of an index, ready for searching."""
+"""One revision of an index, held still by a transaction, and the searches that run on it."""
 
-import json
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
-from functools import cached_property
+import hashlib
+import zlib
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from lookabout.compute.names import from_folder, in_folder
-from lookabout.engines.protocol import Engine, Verification
-from lookabout.errors import StoreError
-from lookabout.phone.protocol import Decoder
-from lookabout.phone.tree import Tree
-from lookabout.photos import images
-from lookabout.search import model
+from lookabout.engines.protocol import Verification
+from lookabout.phone.encoding import make_packet
+from lookabout.phone.files import Downloads
+from lookabout.phone.packet import Packet
 from lookabout.search.belief import VIEWS_PER_LOOK, Look, Prior
-from lookabout.search.calibration import Calibration, calibrate
-from lookabout.search.guide import Guide
-from lookabout.search.model import ModelCard
-from lookabout.search.retrieval import Memory, StoredViews
-from lookabout.space import geo
+from lookabout.search.retrieval import StoredViews
+from lookabout.search.revision import Revision
+from lookabout.search.visit import Seal
+from lookabout.space.answers import same_answer
 from lookabout.space.poses import NO_POSES, Poses
 from lookabout.store.tables import Tables
-from lookabout.types import Description, Floats, Hints, Ints, Outline, Pixels
+from lookabout.types import Description, Floats, Hints, Ints, Outline
 
-NO_IDS = np.empty(0, np.int64)
-
-_CALIBRATION_TRIALS = 120
-# Nearer references than this may really show what a held-out one shows.
-_HIDDEN_RADIUS_M = 100.0
-
-
-class FrozenModel:
-    """What stays loaded while photos come and go."""
-
-    def __init__(self, tables: Tables, card: ModelCard, threads: int) -> None:
-        self.card = card
-        self.files = tables.model_files()
-        if model.fingerprint(self.files) != card.fingerprint:
-            raise StoreError("the index's model is damaged; restore it or build it again")
-        self.engine: Engine = model.load_engine(
-            card.engine, from_folder("engine", self.files), threads
-        )
-        self.tree = Tree(lambda name: self.files[f"codec/{name}"])
-
-    @cached_property
-    def decoder(self) -> Decoder:
-        return model.CODECS[self.card.codec].decoder(from_folder("codec", self.files))
-
-    def describe(self, pixels: Pixels) -> Description:
-        description = self.engine.describe(self.engine.extract(pixels))
-        return replace(description, miniature=images.miniature(pixels), model=self.card.fingerprint)
+_NO_IDS = np.empty(0, np.int64)
 
 
 @dataclass(frozen=True)
@@ -66,72 +36,50 @@ class Matches:
         return self.verification.outline(int(places[0])) if len(places) else None
 
 
-class Revision:
-    """What is loaded of one state of an index."""
-
-    def __init__(self, tables: Tables, threads: int, previous: "Revision | None" = None) -> None:
-        self.name: str = tables.setting("revision")
-        card = ModelCard(**tables.setting("model"))
-        is_same_model = previous and previous.model.card == card
-        self.model: FrozenModel = (
-            previous.model if previous and is_same_model else FrozenModel(tables, card, threads)
-        )
-        self.memory = Memory(self.model.tree, self.model.engine.kernel, **tables.setting("counts"))
-        self.guide = Guide(self.model.engine)
-        self.calibrations = {
-            kind: Calibration(**fields) for kind, fields in tables.setting("calibration").items()
-        }
-
-
 class Snapshot:
-    """A revision, held still by a transaction."""
-
     def __init__(self, revision: Revision, tables: Tables) -> None:
         self.revision = revision
         self.model = revision.model
         self.tables = tables
         self.views = StoredViews(tables, revision.memory)
 
-    def downlink_names(self) -> Iterator[str]:
-        yield from ("model.json", *in_folder("engine", self.model.engine.files()))
-        yield from (f"codec/{name}" for name in self.model.decoder.names(self.views))
-
-    def downlink_file(self, name: str) -> bytes:
-        """Raises LookupError for a name that is not a file."""
-        engine = self.model.engine
-        if name == "model.json":
-            listing = {
-                "revision": self.revision.name,
-                "engine_files": {file: len(data) for file, data in engine.files().items()},
-                "inputs": {folder: asdict(sizing) for folder, sizing in engine.inputs.items()},
-            }
-            return json.dumps(asdict(self.model.card) | listing).encode()
-        if name.startswith("codec/"):
-            return self.model.decoder.file(name.removeprefix("codec/"), self.views)
-        return self.model.files[name]
-
-    def look(self, matches: Matches, hints: Hints, is_photo: bool) -> Look:
-        calibration = self.revision.calibrations["photo" if is_photo else "signature"]
-        return Look(matches.views, matches.scores, calibration.log_ratios(matches.scores), hints)
-
     def match(
-        self, query: Description, prior: Prior, named: Ints = NO_IDS, hidden: Poses = NO_POSES
+        self, query: Description, prior: Prior, named: Ints = _NO_IDS, hidden: Poses = NO_POSES
     ) -> Matches:
         """The most promising views, of which the first are verified if the query has details.
 
-        Views near those in `hidden` are left out.
+        Views within sight of those in `hidden` are left out.
         """
         views, scores = self.views.candidates(query, prior.hints, named)
         if len(hidden):
-            seen = np.flatnonzero(~geo.same_place(hidden, views, _HIDDEN_RADIUS_M).any(axis=0))
+            seen = np.flatnonzero(~same_answer(hidden, views, prior.radius.sight_m).any(axis=0))
             views, scores = views[seen], scores[seen]
         best = self.shortlist(views, scores, prior)
         checked = best.views.view[: self.model.engine.shortlist_size]
         if not query.details or not len(checked):
             return best
         verified = self.model.engine.verify(query.details, list(self.tables.details(checked)))
-        best.scores[: len(checked)] += verified.bonus
+        is_place = best.views.item[: len(checked)] < 0
+        best.scores[: len(checked)] += verified.bonus - is_place * verified.from_afar
         return replace(best, verification=verified)
+
+    def match_packet(self, packet: Packet, hints: Hints) -> Matches:
+        """A packet that was searched for lately, with the same fix and category, is not again."""
+
+        def search() -> Matches:
+            signature, named = self.model.decoder.decode(packet.payload, self.views)
+            return self.match(Description(signature, {}), self.views.prior(hints), named)
+
+        # A digest, so that no visitor's position stays in memory.
+        key = hashlib.sha256(repr((packet.payload, hints.fix, hints.category)).encode()).digest()
+        return self.revision.packet_matches.get(key, search)
+
+    def packet_for(self, query: Description, bits: int, hints: Hints) -> bytes:
+        """What a phone with the present downlink would send."""
+        model, revision = self.model, self.revision
+        files = Downloads(partial(model.decoder.file, views=self.views), revision.channel_files)
+        encoder, radius_m = model.codec.encoder(files), revision.space.radius_m
+        return make_packet(encoder, query.signature, bits, hints, radius_m, model.card.fingerprint)
 
     def shortlist(self, views: Poses, scores: Floats, prior: Prior) -> Matches:
         """The views that a look speaks for, best first by score and prior together."""
@@ -141,22 +89,21 @@ class Snapshot:
             worth = scores + calibration.score_worth(np.log(prior.of(views)))
         rows = np.arange(len(views))
         if len(rows) > VIEWS_PER_LOOK:
-            rows = rows[np.argpartition(-worth[rows], VIEWS_PER_LOOK)[:VIEWS_PER_LOOK]]
+            rows = np.argpartition(-worth, VIEWS_PER_LOOK)[:VIEWS_PER_LOOK]
         rows = rows[np.lexsort((rows, -worth[rows]))]
         return Matches(views[rows], scores[rows])
 
-    def calibrate(self) -> dict[str, Calibration]:
-        """For whole photos and for signatures alone, starting from the revision's own."""
-        trials, prior = self.views.sample(_CALIBRATION_TRIALS), self.views.prior(Hints())
-        best_wrong: dict[str, list[float]] = {"photo": [], "signature": []}
-        for row, details in enumerate(self.tables.details(trials.poses.view)):
-            trial = trials[np.array([row])]
-            for kind, scores in best_wrong.items():
-                query = Description(trial.signatures, details if kind == "photo" else {})
-                if len(wrong := self.match(query, prior, hidden=trial.poses).scores):
-                    scores.append(wrong.max())
-        usual = self.revision.calibrations
-        return {
-            kind: calibrate(np.array(scores), prior.photos, usual[kind])
-            for kind, scores in best_wrong.items()
-        }
+    def look(self, matches: Matches, hints: Hints, is_photo: bool) -> Look:
+        calibration = self.revision.calibrations["photo" if is_photo else "signature"]
+        return Look(matches.views, matches.scores, calibration.log_ratios(matches.scores), hints)
+
+    def seal(self, newest_view_id: int) -> Seal:
+        content = self.tables.content_of_view(newest_view_id) or ""
+        model = zlib.crc32(self.model.card.fingerprint.encode())
+        return Seal(model, newest_view_id, zlib.crc32(content.encode()))
+
+    def accepts(self, seal: Seal) -> bool:
+        """Whether a visit is of this index and model. Its newest view may have been removed."""
+        own = self.seal(seal.view_id)
+        was_removed = not own.content and seal.view_id <= self.tables.last_id("views")
+        return own == seal or (was_removed and own.model == seal.model)

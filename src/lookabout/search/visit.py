@@ -1,30 +1,33 @@
 """A visitor's looks so far as a short text, which the phone keeps so that no server has to.
 
-It needs no signature: whoever forges one misleads only themselves.
+It needs no signature: whoever forges one misleads only themselves. The fixes that packets carried
+come last, after a full stop, so that a phone can drop them and keep the rest.
 """
 
 import base64
 import math
 import struct
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from lookabout.errors import PacketError
-from lookabout.types import Floats, Hints, Ints
+from lookabout.phone.packet import FIX_BYTES, MAX_BITS, Packet, pack_fix, unpack_fix
+from lookabout.types import Fix, Floats, Hints, Ints
 
 MOST_LOOKS, MOST_REJECTIONS, MOST_MATCHES = 6, 60, 100
 
-_HEADER = struct.Struct("<IB")
-_ENTRY = struct.Struct("<H")
-_ANGLES = struct.Struct("<ee")
+_HEADER = struct.Struct("<IIIIB")
+_ENTRY = struct.Struct("<Hee")  # kind and size, heading, turn
 _MATCH = np.dtype([("view", "<u4"), ("score", "<f2")])
-_IS_PHOTO = 0x8000
+_PACKET, _PACKET_WITH_FIX, _PHOTO = range(3)
+_SIZES = 1 << 14
 
 
 @dataclass(frozen=True)
 class PhotoLook:
-    """What is left of a photo once it has been searched for. A packet is kept as it came."""
+    """What is left of a photo once it has been searched for."""
 
     view_ids: Ints
     scores: Floats
@@ -32,48 +35,76 @@ class PhotoLook:
 
 
 @dataclass(frozen=True)
+class Seal:
+    """What a visit's ids and scores refer to. With another index or model they mean nothing."""
+
+    model: int = 0  # a checksum of the fingerprint
+    view_id: int = 0  # the newest view that the visit has met
+    content: int = 0  # a checksum of that view's file
+
+
+@dataclass(frozen=True)
 class Visit:
-    looks: tuple[bytes | PhotoLook, ...] = ()
+    looks: tuple[Packet | PhotoLook, ...] = ()
     rejected_ids: tuple[int, ...] = ()
     shown_id: int = 0  # the view that a rejection would rule out, or 0
+    seal: Seal = Seal()
 
 
 def pack_visit(visit: Visit) -> str:
     rejected = visit.rejected_ids[-MOST_REJECTIONS:]
-    data = _HEADER.pack(visit.shown_id, len(rejected)) + np.array(rejected, "<u4").tobytes()
+    data = _HEADER.pack(*vars(visit.seal).values(), visit.shown_id, len(rejected))
+    data += np.array(rejected, "<u4").tobytes()
+    fixes = b""
     for look in visit.looks[-MOST_LOOKS:]:
-        body = look if isinstance(look, bytes) else _pack_photo(look)
-        data += _ENTRY.pack(len(body) | _IS_PHOTO * isinstance(look, PhotoLook)) + body
-    return base64.urlsafe_b64encode(data).decode()
+        if isinstance(look, PhotoLook):
+            kind, body = _PHOTO, _pack_matches(look)
+        else:
+            kind, body = _PACKET_WITH_FIX if look.hints.fix else _PACKET, look.payload
+            fixes += pack_fix(look.hints.fix) if look.hints.fix else b""
+        angles = (
+            math.nan if a is None else a % 360 for a in (look.hints.heading, look.hints.turned_deg)
+        )
+        data += _ENTRY.pack(kind * _SIZES + len(body), *angles) + body
+    return ".".join(base64.urlsafe_b64encode(part).decode() for part in (data, fixes) if part)
 
 
 def unpack_visit(text: str) -> Visit:
     try:
-        data = base64.b64decode(text, b"-_", validate=True)
-        shown_id, count = _HEADER.unpack_from(data)
+        data, fixes = (
+            base64.b64decode(part, b"-_", validate=True) for part in text.partition(".")[::2]
+        )
+        *seal, shown_id, count = _HEADER.unpack_from(data)
         rejected = struct.unpack_from(f"<{count}I", data, _HEADER.size)
-        at = _HEADER.size + 4 * count
-        looks: list[bytes | PhotoLook] = []
-        while at < len(data) and len(looks) < MOST_LOOKS:
-            is_photo, size = divmod(_ENTRY.unpack_from(data, at)[0], _IS_PHOTO)
-            (body,) = struct.unpack_from(f"{size}s", data, at + _ENTRY.size)
-            looks.append(_unpack_photo(body) if is_photo else body)
-            at += _ENTRY.size + size
-    except (ValueError, TypeError, struct.error) as error:
+        each_fix = (unpack_fix(fix) for (fix,) in struct.iter_unpack(f"{FIX_BYTES}s", fixes))
+        looks = tuple(_unpack_looks(data[_HEADER.size + 4 * count :], each_fix))
+    except (ValueError, TypeError, AttributeError, struct.error) as error:
         raise PacketError("the saved visit is garbled; start a new one") from error
-    return Visit(tuple(looks), rejected, shown_id)
+    return Visit(looks, rejected, shown_id, Seal(*seal))
 
 
-def _pack_photo(look: PhotoLook) -> bytes:
+def _pack_matches(look: PhotoLook) -> bytes:
     matches = np.empty(min(len(look.view_ids), MOST_MATCHES), _MATCH)
     matches["view"], matches["score"] = look.view_ids[:MOST_MATCHES], look.scores[:MOST_MATCHES]
-    angles = (look.hints.heading, look.hints.turned_deg)
-    return _ANGLES.pack(*(math.nan if a is None else a % 360 for a in angles)) + matches.tobytes()
+    return matches.tobytes()
 
 
-def _unpack_photo(body: bytes) -> PhotoLook:
-    heading, turned_deg = (a if math.isfinite(a) else None for a in _ANGLES.unpack_from(body))
-    matches = np.frombuffer(body, _MATCH, offset=_ANGLES.size)[:MOST_MATCHES]
-    matches = matches[np.isfinite(matches["score"])]
-    scores = matches["score"].astype(np.float32)
-    return PhotoLook(matches["view"].astype(np.int64), scores, Hints(None, heading, turned_deg))
+def _unpack_looks(data: bytes, fixes: Iterator[Fix]) -> Iterator[Packet | PhotoLook]:
+    for _ in range(MOST_LOOKS):
+        if not data:
+            return
+        entry, *angles = _ENTRY.unpack_from(data)
+        kind, size = divmod(entry, _SIZES)
+        (body,) = struct.unpack_from(f"{size}s", data, _ENTRY.size)
+        data = data[_ENTRY.size + size :]
+        heading, turned_deg = (angle if math.isfinite(angle) else None for angle in angles)
+        hints = Hints(None, heading, turned_deg)
+        if kind == _PHOTO:
+            matches = np.frombuffer(body, _MATCH)[:MOST_MATCHES]
+            matches = matches[np.isfinite(matches["score"])]
+            yield PhotoLook(matches["view"].astype(np.int64), matches["score"].astype("f4"), hints)
+        elif size > MAX_BITS // 8 + FIX_BYTES:
+            raise ValueError("no packet is so long")
+        else:
+            fix = next(fixes, None) if kind == _PACKET_WITH_FIX else None
+            yield Packet(body, replace(hints, fix=fix))

@@ -13,6 +13,7 @@ from lookabout.errors import LookaboutError, StalePacketError, StoreError, TooLa
 from lookabout.index import Index
 from lookabout.server import downloads, looks, management
 from lookabout.server.guards import Guard
+from lookabout.server.memory import return_large_blocks
 from lookabout.server.metrics import Metrics, Timer
 from lookabout.server.replies import problems
 from lookabout.server.settings import Settings
@@ -29,6 +30,7 @@ class Health(BaseModel):
 
 
 def create_app(settings: Settings) -> FastAPI:
+    return_large_blocks()
     # Requests run side by side, so each keeps to one core.
     index, metrics = Index(settings.index, threads=1), Metrics()
     # FastAPI's own documentation pages would load scripts from another site.

@@ -3,19 +3,25 @@
 import gzip
 import hashlib
 import mimetypes
+import threading
+from collections.abc import AsyncIterator
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Annotated
+from urllib.parse import urlencode
 
 import numpy as np
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi import Path as PathPart
+from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
-from lookabout.errors import LookaboutError, StalePacketError
+from lookabout.errors import StalePacketError, UnknownPhotoError
 from lookabout.index import Index
+from lookabout.search.downlink import file as downlink_file
 from lookabout.server.replies import binary, problems
 from lookabout.server.settings import Demo
+from lookabout.space.frames import Frame
 from lookabout.types import Floats
 
 ViewId = Annotated[int, PathPart(ge=1, lt=2**31)]
@@ -34,9 +40,25 @@ _PAGE_POLICY = (
     "img-src 'self' blob: data: https://tile.openstreetmap.org; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 )
+_CHUNK_BYTES = 1 << 18
+
+_compressing = threading.Lock()
+
+
+class Floor(BaseModel):
+    """A floor's picture, and where it lies on the plan."""
+
+    floor: str | None
+    left_m: float
+    bottom_m: float
+    right_m: float
+    top_m: float
+    url: str
 
 
 class About(BaseModel):
+    frame: Frame | None
+    floors: list[Floor]
     encoder_bytes: int
     demo_start_deg: float | None
 
@@ -58,7 +80,7 @@ def routes(index: Index, demo: Demo | None) -> APIRouter:
             if fingerprint not in ("current", snapshot.model.card.fingerprint):
                 raise StalePacketError("that model is no longer served; fetch model.json again")
             try:
-                data = snapshot.downlink_file(name)
+                data = downlink_file(snapshot, name)
             except LookupError:
                 raise HTTPException(404, "there is no such file") from None
             is_fixed = name in snapshot.model.files or revision == snapshot.revision.name
@@ -72,17 +94,25 @@ def routes(index: Index, demo: Demo | None) -> APIRouter:
     def thumbnail(request: Request, view_id: ViewId) -> Response:
         try:
             return _file(request, index.thumbnail(view_id), "image/jpeg")
-        except LookaboutError as error:
+        except UnknownPhotoError as error:
             raise HTTPException(404, "there is no such view") from error
+
+    @router.get(
+        "/api/floor-picture", response_class=Response, responses={200: binary("image/jpeg")}
+    )
+    def floor_picture(request: Request, floor: str = "") -> Response:
+        if (jpeg := index.floor_jpeg(floor)) is None:
+            raise HTTPException(404, "that floor has no picture")
+        return _file(request, jpeg, "image/jpeg")
 
     @router.get("/api/coverage")
     def coverage() -> list[list[float]]:
-        """Latitude and longitude of the tiles that hold photos, thinned to a few thousand."""
+        """Where there are photos, in a few thousand points: latitude and longitude, or x and y."""
         return _points(index.coverage())
 
     @router.get("/api/coverage/{view_id}")
     def coverage_around(view_id: ViewId) -> list[list[float]]:
-        """Latitude and longitude of the photos nearest a view."""
+        """The positions of the photos nearest a view, on its floor."""
         return _points(index.coverage(view_id))
 
     @router.get("/api/about")
@@ -90,8 +120,18 @@ def routes(index: Index, demo: Demo | None) -> APIRouter:
         """What the visitor's page needs to start. `encoder_bytes` is before compression."""
         with index.reading() as snapshot:
             size = sum(map(len, snapshot.model.engine.files().values()))
+            frame, pictures = snapshot.revision.space.frame, snapshot.tables.floors.all()
         size += (_WEB / _RUNTIME).stat().st_size
-        return About(encoder_bytes=size, demo_start_deg=demo.start_deg if demo else None)
+        floors = [
+            Floor(**vars(one), url=f"api/floor-picture?{urlencode({'floor': one.floor or ''})}")
+            for one in pictures
+        ]
+        return About(
+            frame=frame,
+            floors=floors,
+            encoder_bytes=size,
+            demo_start_deg=demo.start_deg if demo else None,
+        )
 
     return router
 
@@ -122,12 +162,29 @@ def _file(
     if compress:
         headers["Vary"] = "Accept-Encoding"
     if not lasts:
-        headers["ETag"] = f'W/"{hashlib.sha256(data).hexdigest()[:16]}"'
+        headers["ETag"] = (_kept_tag if compress else _tag)(data)
         if request.headers.get("if-none-match") == headers["ETag"]:
             return Response(None, 304, headers)
     if compress and "gzip" in request.headers.get("accept-encoding", ""):
-        data, headers["Content-Encoding"] = _gzipped(data), "gzip"
-    return Response(data, 200, headers, media_type)
+        with _compressing:  # Or every phone in a crowd would compress the encoder for itself.
+            data, headers["Content-Encoding"] = _gzipped(data), "gzip"
+    if len(data) <= _CHUNK_BYTES:
+        return Response(data, 200, headers, media_type)
+    headers["Content-Length"] = str(len(data))
+    return StreamingResponse(_in_chunks(data), 200, headers, media_type)
+
+
+async def _in_chunks(data: bytes) -> AsyncIterator[bytes]:
+    """A slow reader then holds one chunk, and not a copy of the file."""
+    for start in range(0, len(data), _CHUNK_BYTES):
+        yield data[start : start + _CHUNK_BYTES]
+
+
+def _tag(data: bytes) -> str:
+    return f'W/"{hashlib.sha256(data).hexdigest()[:16]}"'
+
+
+_kept_tag = lru_cache(maxsize=32)(_tag)
 
 
 @lru_cache(maxsize=32)
@@ -140,5 +197,5 @@ def _read(path: Path) -> bytes:
     return path.read_bytes()
 
 
-def _points(lat_lon: Floats) -> list[list[float]]:
-    return list(np.round(lat_lon, 5).tolist())
+def _points(positions: Floats) -> list[list[float]]:
+    return list(np.round(positions, 5).tolist())

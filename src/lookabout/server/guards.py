@@ -1,11 +1,10 @@
-"""Keeping other sites out, and bodies and queues within their limits."""
+"""Keeping other sites out, and bodies within their limits."""
 
 import ipaddress
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
-from fastapi import HTTPException
+from fastapi import HTTPException, Request
 from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -17,6 +16,7 @@ _BODY_LIMITS = {
     "/api/look/photo": settings.MAX_PHOTO_BYTES,
     "/api/photos": settings.MAX_UPLOAD_BYTES,
 }
+_IS_OPERATOR = "lookabout.is_operator"
 _PAGES = ("/", "/operator")
 _EVERY_REPLY = [
     (b"x-content-type-options", b"nosniff"),
@@ -52,6 +52,8 @@ class Guard:
             await send(message)
 
         headers, app = Headers(scope=scope), self._app
+        offered, token = headers.get("authorization", "").encode(), self._token
+        scope[_IS_OPERATOR] = token and secrets.compare_digest(offered, f"Bearer {token}".encode())
         refusal = self._refusal(scope, headers)
         if refusal or int(headers.get("content-length", 0)) > limit:
             refusal = refusal or too_large
@@ -68,8 +70,7 @@ class Guard:
         if scope["path"].startswith(("/api/photos", "/api/survey")):
             if not self._token:
                 return HTTPException(403, "this server is read-only")
-            offered = headers.get("authorization", "").encode()
-            if not secrets.compare_digest(offered, f"Bearer {self._token}".encode()):
+            if not scope[_IS_OPERATOR]:
                 problem = "this needs the operator's token"
                 return HTTPException(401, problem, {"WWW-Authenticate": "Bearer"})
         return None
@@ -90,18 +91,5 @@ def _is_from_another_site(headers: Headers, host: str) -> bool:
     return headers.get("origin", f"://{host}").lower().partition("://")[2] != host
 
 
-class Gate:
-    """Lets a limited amount in at once, and answers the rest with 429. For the event loop only."""
-
-    def __init__(self, capacity: int) -> None:
-        self._room = capacity
-
-    @contextmanager
-    def holding(self, amount: int = 1) -> Iterator[None]:
-        if amount > self._room:
-            raise HTTPException(429, "the server is busy; try again", {"Retry-After": "1"})
-        self._room -= amount
-        try:
-            yield
-        finally:
-            self._room += amount
+def is_operator(request: Request) -> bool:
+    return bool(request.scope.get(_IS_OPERATOR))

@@ -1,47 +1,65 @@
 """A visitor's looks. The phone keeps the visit, so any worker or replica can take the next one."""
 
 import asyncio
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Annotated
+from functools import partial
+from typing import Annotated, TypeVar
 
-from fastapi import APIRouter, Header, HTTPException, Query, Request, Response
-from starlette.requests import ClientDisconnect
+from fastapi import APIRouter, Header, Query, Request, Response
+from PIL import Image
 
 from lookabout.compute.parallel import cores
 from lookabout.index import Index
-from lookabout.search.inputs import parsed_fix
+from lookabout.photos import decoding
+from lookabout.search.inputs import naming_the_photo, parsed_fix, query_pixels
 from lookabout.server import settings
-from lookabout.server.guards import Gate
+from lookabout.server.admission import Lane, Room
+from lookabout.server.bodies import chunks
+from lookabout.server.guards import is_operator
 from lookabout.server.replies import AdviceReply, AnswerReply, binary, private, problems
 from lookabout.session import Session
+from lookabout.types import Answer
 
 # Positions travel in headers, since proxies write addresses to their logs.
 Visit = Annotated[str | None, Header(alias="Lookabout-Visit", description="From the last reply")]
 Near = Annotated[str | None, Header(alias="Lookabout-Near", description="LAT,LON[,ACCURACY_M]")]
 Category = Annotated[str | None, Query(description="A category that the visitor is in")]
 Count = Annotated[int, Query(ge=1, le=100)]
+Result = TypeVar("Result")
 
 _RAW_BODY = {"requestBody": {"required": True, **binary("application/octet-stream")}}
+_SEARCH_THREADS = 2
 
 
 def routes(index: Index) -> APIRouter:
-    """Only photos go to a thread. The rest takes less time than the hand-over would."""
+    """Whatever reads the index runs in a thread, since it may have to wait for a commit."""
     router = APIRouter(prefix="/api", tags=["visitor"], responses=problems(400, 409, 413))
-    pool = ThreadPoolExecutor(cores())
-    held_bytes, waiting = Gate(settings.MAX_HELD_BYTES), Gate(settings.MAX_WAITING_PHOTOS)
+    searches, room = ThreadPoolExecutor(_SEARCH_THREADS), Room(settings.MAX_HELD_BYTES)
+    quick = Lane(cores(), settings.MAX_WAITING_PHOTOS)
+    slow = Lane(1, settings.MAX_WAITING_LARGE_PHOTOS)
 
-    def session(visit: str | None, near: str | None, context: str | None, count: int) -> Session:
-        fix = parsed_fix(near) if near else (None, None)
-        return index.session(*fix, context=context, candidates=count, resume=visit or None)
+    def session(
+        request: Request, visit: str | None, near: str | None, context: str | None, count: int = 1
+    ) -> Session:
+        fix, public = parsed_fix(near) if near else (None, None), not is_operator(request)
+        return index.session(
+            *fix, context=context, candidates=count, resume=visit or None, public=public
+        )
+
+    async def in_thread(work: Callable[[], Result]) -> Result:
+        return await asyncio.wrap_future(searches.submit(work))
 
     @router.post("/look/packet", response_model=AnswerReply, openapi_extra=_RAW_BODY)
     async def look_by_packet(
         request: Request, visit: Visit = None, context: Category = None, candidates: Count = 1
     ) -> Response:
         """The body is a packet. 409 means that it was made for another model."""
-        data = await _body(request)
-        search = session(visit, None, context, candidates)
-        return private(AnswerReply.of(search.receive(data), search.save()))
+        data = b"".join([chunk async for chunk in chunks(request)])
+        search = session(request, visit, None, context, candidates)
+        return private(
+            AnswerReply.of(await in_thread(partial(search.receive, data)), search.save())
+        )
 
     @router.post(
         "/look/photo", response_model=AnswerReply, responses=problems(429), openapi_extra=_RAW_BODY
@@ -56,35 +74,46 @@ def routes(index: Index) -> APIRouter:
         candidates: Count = 1,
     ) -> Response:
         """The body is a photo. It is never written to the disk."""
-        search = session(visit, near, context, candidates)
-        with held_bytes.holding(
-            int(request.headers.get("content-length", settings.MAX_PHOTO_BYTES))
-        ):
-            photo = await _body(request)
-            with waiting.holding():
-                answer = await asyncio.wrap_future(
-                    pool.submit(search.look, photo, heading=heading, turned_deg=turned_deg)
-                )
+        search = session(request, visit, near, context, candidates)
+        look = partial(search.look, heading=heading, turned_deg=turned_deg)
+
+        def look_if_small(photo: bytes) -> Answer | None:
+            return look(photo) if _decoding_bytes(photo) <= settings.SMALL_PHOTO_BYTES else None
+
+        async with room.admit() as guest:
+            async for chunk in chunks(request):
+                room.take(guest, chunk)
+            is_short = guest.size_bytes <= settings.SMALL_PHOTO_BYTES
+            if not (answer := await quick.run(guest, look_if_small) if is_short else None):
+                small = await slow.run(guest, _decoded_within_limit)
+                room.empty(guest)
+                answer = await quick.run(guest, lambda _: look(small))
         return private(AnswerReply.of(answer, search.save()))
 
     @router.post("/reject", response_model=AdviceReply)
-    async def reject(visit: Visit = None, near: Near = None, context: Category = None) -> Response:
+    async def reject(
+        request: Request, visit: Visit = None, near: Near = None, context: Category = None
+    ) -> Response:
         """Rule out the last answer, and say which way to turn."""
-        search = session(visit, near, context, 1)
-        return private(AdviceReply.of(search.reject(), search.save()))
+        search = session(request, visit, near, context)
+        return private(AdviceReply.of(await in_thread(search.reject), search.save()))
 
     @router.post("/advice", response_model=AdviceReply)
-    async def advice(visit: Visit = None, near: Near = None, context: Category = None) -> Response:
+    async def advice(
+        request: Request, visit: Visit = None, near: Near = None, context: Category = None
+    ) -> Response:
         """Say which way to turn, ruling nothing out."""
-        search = session(visit, near, context, 1)
-        return private(AdviceReply.of(search.advice(), search.save()))
+        search = session(request, visit, near, context)
+        return private(AdviceReply.of(await in_thread(search.advice), search.save()))
 
     return router
 
 
-async def _body(request: Request) -> bytes:
-    try:
-        async with asyncio.timeout(settings.BODY_TIMEOUT_S):
-            return await request.body()
-    except (TimeoutError, ClientDisconnect) as error:
-        raise HTTPException(400, "the body did not arrive in full") from error
+def _decoding_bytes(photo: bytes) -> int:
+    with naming_the_photo(photo):
+        return decoding.decoding_bytes(photo, settings.MAX_DECODING_BYTES)
+
+
+def _decoded_within_limit(photo: bytes) -> Image.Image:
+    _decoding_bytes(photo)
+    return Image.fromarray(query_pixels(photo))

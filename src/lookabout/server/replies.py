@@ -16,6 +16,9 @@ class Problem(BaseModel):
 class CandidateReply(BaseModel):
     lat: float | None = None
     lon: float | None = None
+    x: float | None = None
+    y: float | None = None
+    floor: str | None = None
     heading: float | None = None
     label: str | None = None
     score: float
@@ -27,6 +30,9 @@ class CandidateReply(BaseModel):
         return CandidateReply(
             lat=candidate.lat and round(candidate.lat, 7),
             lon=candidate.lon and round(candidate.lon, 7),
+            x=candidate.x,
+            y=candidate.y,
+            floor=candidate.floor,
             heading=candidate.heading and round(candidate.heading, 1),
             label=candidate.label,
             score=round(candidate.score, 3),

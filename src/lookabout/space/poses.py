@@ -1,4 +1,4 @@
-"""Where views stand and look, as arrays."""
+"""Where views stand and look, and what they show, as arrays."""
 
 from __future__ import annotations
 
@@ -9,69 +9,71 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
+from lookabout.space.geo import to_cartesian_m
 from lookabout.types import Floats, Ints, Mask, Photo, Signatures
-
-EARTH_RADIUS_M = 6_371_008.8
 
 # One view's pose, as it is stored. Unknown numbers are NaN, and unknown names are -1.
 POSE = np.dtype(
     [
         ("view", "<i4"),
         ("photo", "<i4"),
-        ("lat_lon", "<f8", 2),
+        ("position", "<f8", 2),  # latitude and longitude, or x and y on a plan
         ("heading", "<f4"),  # from true north
         ("yaw", "<f4"),  # from the centre of the view's panorama; NaN for a plain photo
-        ("label", "<i8"),
+        ("item", "<i8"),
         ("category", "<i8"),
+        ("floor", "<i4"),  # -1 unless the position is on a plan
     ]
 )
 
 
-def to_cartesian_m(lat_lon: ArrayLike) -> Floats:
-    """(..., 2) degrees as (..., 3) metres from the Earth's centre: no seam, no special pole."""
-    radians = np.radians(lat_lon)
-    sines, cosines = np.sin(radians), np.cos(radians)
-    unit = np.empty((*radians.shape[:-1], 3))
-    unit[..., 0], unit[..., 1] = cosines[..., 0] * cosines[..., 1], cosines[..., 0] * sines[..., 1]
-    unit[..., 2] = sines[..., 0]
-    return EARTH_RADIUS_M * unit
-
-
-def label_code(label: str | None) -> int:
+def name_code(name: str | None) -> int:
     """A 63-bit hash, so that poses have one size and need no table of names."""
-    return int.from_bytes(hashlib.sha256(label.encode()).digest()[:8]) >> 1 if label else -1
+    return int.from_bytes(hashlib.sha256(name.encode()).digest()[:8]) >> 1 if name else -1
 
 
 def category_code(category: str | None) -> int:
     """A 39-bit hash that ignores letter case."""
-    return label_code(category and category.casefold()) >> 24
+    return name_code(category and category.casefold()) >> 24
+
+
+def floor_code(floor: str | None) -> int:
+    """A 31-bit hash that ignores letter case. A plan's unnamed floor is 0."""
+    return name_code(floor.casefold()) >> 32 if floor else 0
 
 
 class Poses:
-    """Where each of N views stands and looks. Each field of `POSE` is an array of length N."""
+    """Each field of `POSE` is an array of length N."""
 
     def __init__(self, records: NDArray[np.void]) -> None:
         self.records = records
         self.view: Ints = records["view"]
         self.photo: Ints = records["photo"]
-        self.lat_lon: Floats = records["lat_lon"]
+        self.position: Floats = records["position"]
         self.heading: Floats = records["heading"]
         self.yaw: Floats = records["yaw"]
-        self.label: Ints = records["label"]
+        self.item: Ints = records["item"]
         self.category: Ints = records["category"]
+        self.floor: Ints = records["floor"]
 
     @staticmethod
     def of(photo: Photo, yaws: Sequence[float | None], photo_id: int, first_view_id: int) -> Poses:
         """The views of one photo."""
         poses = Poses(np.empty(len(yaws), POSE))
         poses.view[:] = range(first_view_id, first_view_id + len(yaws))
-        poses.photo[:], poses.lat_lon[:], poses.yaw[:] = photo_id, (photo.lat, photo.lon), yaws
+        poses.photo[:], poses.position[:], poses.yaw[:] = photo_id, photo.position or math.nan, yaws
         centre_deg = math.nan if photo.heading is None else photo.heading
         poses.heading[:] = [(centre_deg + (yaw or 0)) % 360 for yaw in yaws]
-        poses.label[:], poses.category[:] = label_code(photo.label), category_code(photo.category)
+        poses.item[:], poses.category[:] = name_code(photo.item), category_code(photo.category)
+        poses.floor[:] = -1 if photo.x is None else floor_code(photo.floor)
         return poses
+
+    @staticmethod
+    def of_photos(photos: Iterable[tuple[int, Photo]]) -> Poses:
+        """One row for each (id, photo)."""
+        return Poses.joined(Poses.of(photo, [None], number, 0) for number, photo in photos)
 
     @staticmethod
     def joined(parts: Iterable[Poses]) -> Poses:
@@ -87,9 +89,25 @@ class Poses:
         """(N,) each view's place in `photo_starts`."""
         return np.asarray(np.cumsum(np.diff(self.photo, prepend=-1) != 0) - 1)
 
+    @property
+    def placed(self) -> Mask:
+        return np.asarray(~np.isnan(self.position[:, 0]))
+
+    @property
+    def on_plan(self) -> Mask:
+        return self.floor >= 0
+
+    @property
+    def lat_lon(self) -> Floats:
+        """(N, 2), NaN on a plan."""
+        return np.where(self.on_plan[:, None], np.nan, self.position)
+
     @cached_property
     def points_m(self) -> Floats:
-        return to_cartesian_m(self.lat_lon)
+        """(N, 3) Cartesian. All floors of a plan lie in one plane."""
+        if self.on_plan.any():
+            return np.column_stack([self.position, np.zeros(len(self))])
+        return to_cartesian_m(self.position)
 
     @property
     def direction(self) -> Floats:

@@ -1,4 +1,4 @@
-"""The Earth in tiles of about 220 m, which need no fitting and so suit photos added anywhere."""
+"""Tiles of about 220 m on the Earth, or 20 m on a plan. They suit photos added anywhere."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,17 +6,42 @@ from functools import cached_property
 import numpy as np
 
 from lookabout.space import geo
-from lookabout.space.poses import EARTH_RADIUS_M, to_cartesian_m
+from lookabout.space.geo import EARTH_RADIUS_M, to_cartesian_m
+from lookabout.space.poses import Poses
 from lookabout.types import Fix, Floats, Ints
 
 _SIDE_DEG = 0.002
+_PLAN_SIDE_M = 20.0
 _COLUMN_BITS = 18
+_MOST_STEPS_AROUND = 7
 _REACH_SIGMAS = 2.75
 _MOST_TILES = 12
 
 
-def tile_of(lat_lon: Floats) -> Ints:
-    """The key of each position (N, 2), or -1 where it is unknown."""
+def tile_of(poses: Poses) -> Ints:
+    """Each view's key, or -1 where its position is unknown. A plan's floors share their tiles."""
+    return (_plan_tile if poses.on_plan.any() else earth_tile)(poses.position)
+
+
+def tiles_around(poses: Poses, reach_m: float) -> Ints:
+    """The keys of the tiles within about `reach_m` of these views."""
+    on_plan, (first, second) = poses.on_plan.any(), poses.position[poses.placed].T[:, :, None]
+    side_m = _PLAN_SIDE_M if on_plan else np.radians(_SIDE_DEG) * EARTH_RADIUS_M
+    steps_m = np.linspace(-reach_m, reach_m, min(int(2 * reach_m / side_m) + 2, _MOST_STEPS_AROUND))
+    east_m, north_m = (grid.ravel() for grid in np.meshgrid(steps_m, steps_m))
+    if on_plan:
+        return np.unique(
+            _plan_tile(np.stack([first + east_m, second + north_m], -1).reshape(-1, 2))
+        )
+    return np.unique(earth_tile(geo.moved(first, second, east_m, north_m).reshape(-1, 2)))
+
+
+def _plan_tile(x_y: Floats) -> Ints:
+    columns, rows = (np.nan_to_num(x_y) // _PLAN_SIDE_M).astype(np.int64).T % (1 << _COLUMN_BITS)
+    return np.where(np.isnan(x_y[:, 0]), -1, rows << _COLUMN_BITS | columns)
+
+
+def earth_tile(lat_lon: Floats) -> Ints:
     lat, lon = np.nan_to_num(lat_lon).T
     rows = np.clip((lat + 90) // _SIDE_DEG, 0, 180 / _SIDE_DEG - 1).astype(np.int64)
     columns = ((lon + 180) % 360 / 360 * _columns_in(rows)).astype(np.int64)
@@ -38,7 +63,7 @@ def _columns_in(rows: Ints) -> Ints:
 
 @dataclass(frozen=True)
 class Tiles:
-    """The tiles that hold photos, by rising key, and so from south to north."""
+    """The Earth's tiles that hold photos, by rising key, and so from south to north."""
 
     keys: Ints
     views: Ints

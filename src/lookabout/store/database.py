@@ -1,67 +1,22 @@
-"""The index's SQLite file: its schema, its format version, and its transactions."""
+"""The index's SQLite file: its format version and its transactions."""
 
 import os
 import sqlite3
 import weakref
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
-from lookabout.errors import StoreError
+from lookabout.errors import DamagedError, StoreError
+from lookabout.store.schema import APPLICATION_ID, FORMAT_VERSION, SCHEMA
 
-FORMAT_VERSION = 2
 DATABASE_NAME = "index.sqlite"
 
-_APPLICATION_ID = 0x4C4B4254  # "LKBT"
+_OLDEST_FORMAT = 2
 _BUSY_TIMEOUT_S = 120
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 # Changes stay in memory up to this size, and until they spill readers are not held up.
 _WRITE_CACHE_KB = 256 * 1024
-_SCHEMA = f"""
-PRAGMA page_size = 4096;
-PRAGMA auto_vacuum = FULL;
-PRAGMA application_id = {_APPLICATION_ID};
-PRAGMA user_version = {FORMAT_VERSION};
-CREATE TABLE settings (name TEXT PRIMARY KEY, json TEXT NOT NULL) WITHOUT ROWID;
-CREATE TABLE model (name TEXT PRIMARY KEY, data BLOB NOT NULL);
-CREATE TABLE photos (
-    id INTEGER PRIMARY KEY AUTOINCREMENT,
-    path TEXT NOT NULL,
-    absolute_path TEXT NOT NULL UNIQUE,
-    sha256 TEXT NOT NULL,
-    lat REAL, lon REAL, heading REAL,
-    label TEXT, category TEXT, sequence TEXT,
-    panorama TEXT,
-    extra TEXT NOT NULL,
-    frame_s REAL
-);
-CREATE INDEX photos_by_path ON photos (path);
-CREATE INDEX photos_by_content ON photos (sha256);
-CREATE INDEX photos_by_label ON photos (label) WHERE label IS NOT NULL;
-CREATE TABLE views (
-    id INTEGER PRIMARY KEY AUTOINCREMENT,
-    photo_id INTEGER NOT NULL REFERENCES photos ON DELETE CASCADE,
-    record BLOB NOT NULL
-);
-CREATE INDEX views_by_photo ON views (photo_id);
-CREATE TABLE pictures (
-    view_id INTEGER PRIMARY KEY REFERENCES views ON DELETE CASCADE,
-    details BLOB NOT NULL,
-    jpeg BLOB NOT NULL
-);
-CREATE TABLE leaves (
-    view_id INTEGER PRIMARY KEY REFERENCES views ON DELETE CASCADE,
-    leaf INTEGER NOT NULL
-);
-CREATE TABLE saliency (
-    photo_id INTEGER PRIMARY KEY REFERENCES photos ON DELETE CASCADE,
-    by_heading BLOB NOT NULL,
-    by_view BLOB NOT NULL,
-    rival_id INTEGER,
-    rival_score REAL NOT NULL
-);
-CREATE TABLE lists (id INTEGER PRIMARY KEY, views INTEGER NOT NULL, entries BLOB NOT NULL);
-CREATE INDEX channel_sizes ON lists (views) WHERE id < {3 << 60};
-"""
 
 
 def is_index(folder: Path) -> bool:
@@ -71,7 +26,7 @@ def is_index(folder: Path) -> bool:
 def create(folder: Path) -> None:
     """An empty index in `folder`, which must exist."""
     with explained(folder), closing(sqlite3.connect(folder / DATABASE_NAME)) as connection:
-        connection.executescript(_SCHEMA)
+        connection.executescript(SCHEMA)
 
 
 @contextmanager
@@ -120,8 +75,10 @@ class Readers:
                 if opened_as == identity:
                     return connection
                 connection.close()
-        connection = connect(self._folder)
-        _check_format(self._folder, connection)
+        with ExitStack() as on_failure:
+            connection = on_failure.enter_context(closing(connect(self._folder)))
+            _check_format(self._folder, connection)
+            on_failure.pop_all()
         return connection
 
 
@@ -148,22 +105,34 @@ def explained(folder: Path) -> Iterator[None]:
     try:
         yield
     except sqlite3.DatabaseError as error:
-        if error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-            raise StoreError(
-                f"{folder} is damaged ({error}); restore it or build it again"
-            ) from error
+        # Python's own complaint, of text that is not UTF-8, has no code and quotes that text.
+        if getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF in _DAMAGE:
+            raise DamagedError(f"{folder} is damaged; restore it or build it again") from error
         raise StoreError(f"cannot use {folder}: {error}") from error
     except OSError as error:
         raise StoreError(f"cannot use {folder}: {error.strerror or error}") from error
 
 
-def _check_format(folder: Path, connection: sqlite3.Connection) -> None:
-    if connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
-        raise StoreError(f"{folder} is damaged or is not a Lookabout index")
-    version = connection.execute("PRAGMA user_version").fetchone()[0]
-    if version != FORMAT_VERSION:
-        remedy = "upgrade Lookabout" if version > FORMAT_VERSION else "build it again"
-        raise StoreError(
-            f"{folder} has index format {version}, and this Lookabout reads {FORMAT_VERSION}; "
-            + remedy
+def format_of(folder: Path, connection: sqlite3.Connection) -> int:
+    """One that this version reads, as it is or after an upgrade."""
+    if connection.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
+        raise DamagedError(f"{folder} is damaged or is not a Lookabout index")
+    version = int(connection.execute("PRAGMA user_version").fetchone()[0])
+    if not _OLDEST_FORMAT <= version <= FORMAT_VERSION:
+        if version > FORMAT_VERSION:
+            raise _other_format(folder, version, "upgrade Lookabout")
+        raise DamagedError(
+            f"{folder} has index format {version}, which no release wrote; build it again"
         )
+    return version
+
+
+def _check_format(folder: Path, connection: sqlite3.Connection) -> None:
+    if (version := format_of(folder, connection)) != FORMAT_VERSION:
+        raise _other_format(folder, version, "run 'lookabout upgrade' on it")
+
+
+def _other_format(folder: Path, version: int, remedy: str) -> StoreError:
+    return StoreError(
+        f"{folder} has index format {version}, and this Lookabout reads {FORMAT_VERSION}; {remedy}"
+    )

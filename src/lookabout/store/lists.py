@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lookabout.store.queries import parsing
 from lookabout.types import Ints
 
 POSTING = np.dtype([("view", "<i4"), ("weight", "<f2")])
@@ -65,15 +66,23 @@ class Lists:
     def remove(self, kind: Kind, keys: Ints, view_ids: Ints, entry_bytes: int) -> None:
         run = self._connection.execute
         for row_id, _, doomed in _segments(_row_ids(kind, keys, view_ids), view_ids.astype("<i4")):
-            (data,) = run("SELECT entries FROM lists WHERE id = ?", (row_id,)).fetchone()
-            kept = _without(
-                data, entry_bytes, (doomed[n : n + 4] for n in range(0, len(doomed), 4))
-            )
+            row = run("SELECT entries FROM lists WHERE id = ?", (row_id,)).fetchone()
+            with parsing("lists"):
+                kept = _without(
+                    row[0], entry_bytes, (doomed[n : n + 4] for n in range(0, len(doomed), 4))
+                )
             if kept:
                 values = (len(kept) // entry_bytes, kept, row_id)
                 run("UPDATE lists SET views = ?, entries = ? WHERE id = ?", values)
             else:
                 run("DELETE FROM lists WHERE id = ?", (row_id,))
+
+    def overwrite(self, kind: Kind, keys: Ints, poses: NDArray[Any], entry_bytes: int) -> None:
+        """Put new poses at the start of their views' entries. Only their own pages are written."""
+        for row_id, pose in zip(_row_ids(kind, keys, poses["view"]).tolist(), poses, strict=True):
+            with parsing("lists"), self._connection.blobopen("lists", "entries", row_id) as blob:
+                blob.seek(_offset_of(blob.read(), entry_bytes, pose.tobytes()[:4]))
+                blob.write(pose.tobytes())
 
     def clear(self) -> None:
         self._connection.execute("DELETE FROM lists")
@@ -96,10 +105,15 @@ def _segments(row_ids: Ints, entries: NDArray[Any]) -> Iterator[tuple[int, int, 
 
 
 def _without(data: bytes, entry_bytes: int, packed_ids: Iterable[bytes]) -> bytes:
-    """Byte searches, since a NumPy call for each of a photo's thousand words would be slow."""
     for packed_id in packed_ids:
-        at = data.index(packed_id)
-        while at % entry_bytes:
-            at = data.index(packed_id, at + 1)
+        at = _offset_of(data, entry_bytes, packed_id)
         data = data[:at] + data[at + entry_bytes :]
     return data
+
+
+def _offset_of(data: bytes, entry_bytes: int, packed_id: bytes) -> int:
+    """A byte search, since a NumPy call for each of a photo's thousand words would be slow."""
+    at = data.index(packed_id)
+    while at % entry_bytes:
+        at = data.index(packed_id, at + 1)
+    return at

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lookabout.compute import signatures
-from lookabout.errors import StoreError
 from lookabout.space.poses import POSE, Poses, References
+from lookabout.store.queries import damaged, parsing
 from lookabout.types import Floats
 
 
@@ -38,23 +39,29 @@ class Layout:
         return [data[row * size : (row + 1) * size] for row in rows]
 
     def unpack(self, records: Sequence[bytes]) -> References:
-        try:
-            if self.sparse:
+        if self.sparse:
+            with parsing("views"):
                 tails = [record[POSE.itemsize :] for record in records]
                 poses = self.poses([record[: POSE.itemsize] for record in records])
                 return References(signatures.from_bytes(tails, self.width, True), poses)
-            entries = np.frombuffer(b"".join(records), self.entry)
-        except (TypeError, ValueError) as error:
-            raise StoreError("the index's records are damaged; restore or rebuild it") from error
+        entries = self.entries(records)
         values = entries["values"].astype(np.float32)
         values *= entries["scale"][:, None]
         return References(values, Poses(entries["pose"].copy()))
 
+    def entries(self, parts: Sequence[bytes]) -> NDArray[np.void]:
+        with parsing("views"):
+            entries = np.frombuffer(b"".join(parts), self.entry)
+        # A signature has length 1, so no value in it is larger.
+        if not (self.sparse or (np.abs(entries["scale"]) < 1 / 126).all()):
+            raise damaged("views")
+        return entries
+
     def poses(self, entries: Sequence[bytes]) -> Poses:
-        return Poses(np.frombuffer(b"".join(entries), self.entry)["pose"].copy())
+        return Poses(self.entries(entries)["pose"].copy())
 
     def scores(self, entries: Sequence[bytes], signature: Floats) -> tuple[Poses, Floats]:
         """Dense entries' poses, and their inner products with one signature (1, D)."""
-        known = np.frombuffer(b"".join(entries), self.entry)
+        known = self.entries(entries)
         unscaled = signatures.similarities(known["values"].astype(np.float32), signature)[:, 0]
         return Poses(known["pose"].copy()), unscaled * known["scale"]

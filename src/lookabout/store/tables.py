@@ -3,87 +3,82 @@
 import json
 import sqlite3
 import uuid
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import safetensors.numpy
 
-from lookabout.errors import StoreError
-from lookabout.space.poses import References
+from lookabout.space.poses import POSE, Poses, References
 from lookabout.store.database import transaction
+from lookabout.store.floors import FloorRows
 from lookabout.store.lists import Lists
+from lookabout.store.photos import PhotoRows
+from lookabout.store.queries import LISTED, as_json, damaged, numbers, parsing, select
 from lookabout.store.records import Layout
-from lookabout.types import Arrays, Floats, Ints, Panorama, Photo
+from lookabout.store.saliency import SaliencyRows
+from lookabout.store.settings import NAMES
+from lookabout.types import Arrays, Ints
 
-_PHOTO_COLUMNS = "path, lat, lon, heading, label, category, sequence, panorama, extra, frame_s"
-_LISTED = "(SELECT value FROM json_each(?))"
-
-
-@dataclass(frozen=True)
-class PhotoFile:
-    """A photo, and what identifies its file."""
-
-    photo: Photo
-    absolute_path: str
-    sha256: str
-
-
-@dataclass(frozen=True)
-class Saliency:
-    """What is predicted for P photos, with V views in all."""
-
-    photo_ids: Ints
-    by_heading: Floats  # (P, headings)
-    by_view: Sequence[Floats]  # for each photo, (views, measures)
-    rival_ids: Ints  # (P,) the photo that beats its neighbours by most, 0 for none
-    rival_scores: Floats
+Setting = TypeVar("Setting")
 
 
 @contextmanager
 def reading(folder: Path) -> Iterator["Tables"]:
     with transaction(folder) as connection:
-        yield Tables(connection)
+        yield Tables(connection, folder.resolve())
 
 
 @contextmanager
-def writing(folder: Path) -> Iterator["Tables"]:
+def writing(folder: Path, home: Path | None = None) -> Iterator["Tables"]:
+    """For a draft, `home` is the folder in which it will be published."""
     with transaction(folder, write=True) as connection:
-        tables = Tables(connection)
         # Random, not a count, so that an index rebuilt in place never looks unchanged.
-        tables.put_setting("revision", uuid.uuid4().hex[:12])
-        yield tables
+        revision = json.dumps(uuid.uuid4().hex[:12])
+        connection.execute("REPLACE INTO settings VALUES ('revision', ?)", (revision,))
+        yield Tables(connection, (home or folder).resolve())
 
 
 class Tables:
-    def __init__(self, connection: sqlite3.Connection) -> None:
+    def __init__(self, connection: sqlite3.Connection, home: Path) -> None:
+        self._connection = connection
         self._run = connection.execute
         self._run_many = connection.executemany
+        self.photos = PhotoRows(connection, "photos", home)
+        self.bin = PhotoRows(connection, "bin", home)
         self.lists = Lists(connection)
+        self.saliency = SaliencyRows(connection)
+        self.floors = FloorRows(connection)
 
     @cached_property
     def layout(self) -> Layout:
-        return Layout(**self.setting("layout"))
+        return self.setting(Layout)
 
-    def setting(self, name: str) -> Any:
-        row = self._run("SELECT json FROM settings WHERE name = ?", (name,)).fetchone()
-        try:
-            return json.loads(row[0])
-        except (TypeError, ValueError) as error:
-            raise StoreError(f"the index's {name} setting is damaged") from error
+    def revision(self) -> str:
+        return str(self._json("revision"))
 
-    def put_setting(self, name: str, value: Any) -> None:
-        self._run("REPLACE INTO settings VALUES (?, ?)", (name, json.dumps(value)))
+    def setting(self, kind: type[Setting]) -> Setting:
+        with parsing("settings"):
+            return kind(**self._json(NAMES[kind]))
+
+    def put_setting(self, value: Any) -> None:
+        self._run(
+            "REPLACE INTO settings VALUES (?, ?)", (NAMES[type(value)], json.dumps(asdict(value)))
+        )
 
     def model_files(self) -> dict[str, bytes]:
-        return dict(self._run("SELECT name, data FROM model"))
+        rows = self._run("SELECT name, data FROM model")
+        with parsing("model"):
+            return {str(name): bytes(data) for name, data in rows}
 
     def model_file(self, name: str) -> bytes:
-        return bytes(self._run("SELECT data FROM model WHERE name = ?", (name,)).fetchone()[0])
+        row = self._run("SELECT data FROM model WHERE name = ?", (name,)).fetchone()
+        with parsing("model"):
+            return bytes(row[0])
 
     def put_model_files(self, files: Mapping[str, bytes]) -> None:
         self._run("DELETE FROM model")
@@ -91,51 +86,29 @@ class Tables:
 
     def last_id(self, table: str) -> int:
         """The highest id that "photos" or "views" ever had."""
-        row = self._run("SELECT seq FROM sqlite_sequence WHERE name = ?", (table,)).fetchone()
-        return int(row[0]) if row else 0
+        rows = self._run("SELECT seq FROM sqlite_sequence WHERE name = ?", (table,))
+        return int(numbers(rows).max(initial=0))
 
-    def photo_files(self, column: str = "id", values: Any = None) -> dict[int, PhotoFile]:
-        """All photos, or those whose `column` has one of the listed `values`."""
-        query = f"SELECT id, absolute_path, sha256, {_PHOTO_COLUMNS} FROM photos"
-        rows = self._select(query, column, values, "id")
-        return {row[0]: PhotoFile(_photo(row[3:]), row[1], row[2]) for row in rows}
-
-    def photo_ids(self, column: str = "id", values: Any = None) -> Ints:
-        return _numbers(self._select("SELECT id FROM photos", column, values, "id"))
-
-    def find_photo_ids(self, text: str, after_id: int, most: int) -> Ints:
-        """Those whose path or label holds `text`."""
-        query = (
-            "SELECT id FROM photos WHERE id > ? AND "
-            "instr(lower(path || ' ' || coalesce(label, '')), lower(?)) ORDER BY id LIMIT ?"
-        )
-        return _numbers(self._run(query, (after_id, text, most)))
-
-    def add_photo(self, file: PhotoFile) -> int:
-        photo = file.photo
-        values = (
-            *(file.absolute_path, file.sha256, photo.path, photo.lat, photo.lon, photo.heading),
-            *(photo.label, photo.category, photo.sequence),
-            json.dumps(vars(photo.panorama)) if photo.panorama else None,
-            *(json.dumps(dict(photo.extra)), photo.frame_s),
-        )
-        query = (
-            f"INSERT INTO photos (absolute_path, sha256, {_PHOTO_COLUMNS}) "
-            f"VALUES ({', '.join('?' * len(values))})"
-        )
-        return self._run(query, values).lastrowid or 0
-
-    def remove_photos(self, photo_ids: Ints) -> None:
-        self._run(f"DELETE FROM photos WHERE id IN {_LISTED}", (_as_json(photo_ids),))
+    def start_ids_after(self, last_ids: Mapping[str, int]) -> None:
+        """For an empty index that takes another's place."""
+        self._run_many("INSERT INTO sqlite_sequence VALUES (?, ?)", last_ids.items())
 
     def view_ids(self, photo_ids: Ints | None = None) -> Ints:
         """Rising."""
         if photo_ids is None:  # The index is far smaller than the table.
-            return np.sort(_numbers(self._run("SELECT id FROM views INDEXED BY views_by_photo")))
-        return _numbers(self._select("SELECT id FROM views", "photo_id", photo_ids, "id"))
+            return np.sort(numbers(self._run("SELECT id FROM views INDEXED BY views_by_photo")))
+        return numbers(
+            select(self._connection, "SELECT id FROM views", "photo_id", photo_ids, "id")
+        )
 
     def views_after(self, view_id: int) -> int:
         return int(self._run("SELECT count(*) FROM views WHERE id > ?", (view_id,)).fetchone()[0])
+
+    def content_of_view(self, view_id: int) -> str | None:
+        """The SHA-256 of the view's file."""
+        query = "SELECT sha256 FROM views JOIN photos ON photos.id = photo_id WHERE views.id = ?"
+        row = self._run(query, (view_id,)).fetchone()
+        return None if row is None else str(row[0])
 
     def put_views(self, views: References) -> None:
         ids = views.poses.view.tolist(), views.poses.photo.tolist()
@@ -144,12 +117,36 @@ class Tables:
             zip(*ids, self.layout.pack(views), strict=True),
         )
 
+    def put_poses(self, poses: Poses) -> None:
+        """Of stored views, whose signatures stay."""
+        self._run_many(
+            f"UPDATE views SET record = CAST(? || substr(record, {POSE.itemsize + 1}) AS BLOB) "
+            "WHERE id = ?",
+            ((pose.tobytes(), int(pose["view"])) for pose in poses.records),
+        )
+
+    def remove_views(self, view_ids: Ints) -> None:
+        self._run(f"DELETE FROM views WHERE id IN {LISTED}", (as_json(view_ids),))
+
     def records(self, view_ids: Ints | None = None) -> list[bytes]:
         """Those that exist, by rising id."""
-        return [row[0] for row in self._select("SELECT record FROM views", "id", view_ids, "id")]
+        rows = select(self._connection, "SELECT record FROM views", "id", view_ids, "id")
+        return [row[0] for row in rows]
+
+    def poses(self, view_ids: Ints | None = None) -> Poses:
+        query = f"SELECT substr(record, 1, {POSE.itemsize}) FROM views"
+        rows = select(self._connection, query, "id", view_ids, "id")
+        with parsing("views"):
+            return Poses(np.frombuffer(b"".join(row[0] for row in rows), POSE))
 
     def references(self, view_ids: Ints | None = None) -> References:
-        return self.layout.unpack(self.records(view_ids))
+        rows = select(
+            self._connection, "SELECT id, record FROM views", "id", view_ids, "id"
+        ).fetchall()
+        views = self.layout.unpack([row[1] for row in rows])
+        if not np.array_equal(views.poses.view, numbers(rows)):
+            raise damaged("views")
+        return views
 
     def put_picture(self, view_id: int, details: Arrays, jpeg: bytes) -> None:
         # A refit may have only the thumbnail to go on, and must not wear it down by resaving it.
@@ -166,62 +163,25 @@ class Tables:
             try:
                 yield safetensors.numpy.load(row[0])
             except (TypeError, safetensors.SafetensorError) as error:
-                raise StoreError(f"the index is damaged at view {view_id}; refit it") from error
+                raise damaged("pictures") from error
 
     def thumbnail(self, view_id: int) -> bytes | None:
         row = self._run("SELECT jpeg FROM pictures WHERE view_id = ?", (view_id,)).fetchone()
-        return None if row is None else bytes(row[0])
+        with parsing("pictures"):
+            return None if row is None else bytes(row[0])
 
     def leaves(self, view_ids: Ints) -> Ints:
-        return _numbers(self._select("SELECT leaf FROM leaves", "view_id", view_ids, "view_id"))
+        query = "SELECT leaf FROM leaves"
+        leaves = numbers(select(self._connection, query, "view_id", view_ids, "view_id"))
+        if len(leaves) != len(view_ids):
+            raise damaged("lists")
+        return leaves
 
     def put_leaves(self, view_ids: Ints, leaves: Ints) -> None:
         pairs = zip(view_ids.tolist(), leaves.tolist(), strict=True)
         self._run_many("REPLACE INTO leaves VALUES (?, ?)", pairs)
 
-    def success_by_heading(self, photo_ids: Ints) -> Floats:
-        """(photos, headings), in the order given."""
-        query = "SELECT by_heading FROM json_each(?) CROSS JOIN saliency ON photo_id = value"
-        data = b"".join(row[0] for row in self._run(query, (_as_json(photo_ids),)))
-        return np.frombuffer(data, "<f2").astype(np.float32).reshape(len(photo_ids), -1)
-
-    def view_saliency(self, measures: int) -> Floats:
-        """(views, measures), by rising view id."""
-        data = b"".join(row[0] for row in self._run("SELECT by_view FROM saliency ORDER BY rowid"))
-        return np.frombuffer(data, "<f4").reshape(-1, measures)
-
-    def rivals(self, photo_ids: Ints, least_score: float) -> dict[int, int]:
-        query = "SELECT photo_id, rival_id, rival_score FROM saliency"
-        rows = self._select(query, "photo_id", photo_ids, "photo_id")
-        return {photo_id: rival_id for photo_id, rival_id, score in rows if score > least_score}
-
-    def put_saliency(self, saliency: Saliency) -> None:
-        columns = (
-            saliency.photo_ids.tolist(),
-            (row.tobytes() for row in saliency.by_heading.astype("<f2")),
-            (part.astype("<f4").tobytes() for part in saliency.by_view),
-            saliency.rival_ids.tolist(),
-            saliency.rival_scores.tolist(),
-        )
-        self._run_many("REPLACE INTO saliency VALUES (?, ?, ?, ?, ?)", zip(*columns, strict=True))
-
-    def _select(self, query: str, column: str, values: Any, order: str) -> sqlite3.Cursor:
-        if values is None:
-            return self._run(f"{query} ORDER BY {order}")
-        return self._run(
-            f"{query} WHERE {column} IN {_LISTED} ORDER BY {order}", (_as_json(values),)
-        )
-
-
-def _as_json(values: Iterable[Any]) -> str:
-    return json.dumps(values.tolist() if isinstance(values, np.ndarray) else list(values))
-
-
-def _numbers(rows: Iterable[Sequence[int]]) -> Ints:
-    return np.fromiter((row[0] for row in rows), np.int64)
-
-
-def _photo(row: Sequence[Any]) -> Photo:
-    *plain, panorama, extra, frame_s = row
-    sphere = Panorama(**json.loads(panorama)) if panorama else None
-    return Photo(*plain, panorama=sphere, extra=json.loads(extra), frame_s=frame_s)  # type: ignore[misc]
+    def _json(self, name: str) -> Any:
+        row = self._run("SELECT json FROM settings WHERE name = ?", (name,)).fetchone()
+        with parsing("settings"):
+            return json.loads(row[0])

@@ -9,15 +9,14 @@ from pathlib import Path
 from typing import Any
 
 import safetensors.numpy
-from filelock import FileLock
 
 from lookabout.errors import StoreError
 from lookabout.store import database
+from lookabout.store.locks import LOCK_NAME, WORK_NAME, writers_turn
 from lookabout.types import Arrays
 
-_WORK_NAME = ".work"
 _DRAFT_NAME = "draft"
-_LOCK_NAME = ".lock"
+_STAGED_NAME = "staged.sqlite"
 
 
 class Workspace:
@@ -62,8 +61,7 @@ class Workspace:
     def copy_of(self, index: Path) -> Path:
         """A draft to change at leisure, while readers go on with the original."""
         draft = self.new_index()
-        with closing(database.connect(index)) as source, closing(database.connect(draft)) as copy:
-            source.backup(copy)
+        _copy_pages(index, draft)
         return draft
 
 
@@ -83,28 +81,24 @@ class StagedFeatures(Sequence[Arrays]):
 
 @contextmanager
 def workspace(index: Path) -> Iterator[Workspace]:
-    """The right to write to `index`. A second writer waits here for the first.
-
-    The work folder is inside the index's folder, or beside it while that does not exist.
-    """
-    with database.explained(index):
-        inside = index.is_dir()
-        folder = index / _WORK_NAME if inside else index.with_name(f".{index.name}{_WORK_NAME}")
-        with FileLock(index / _LOCK_NAME if inside else folder / _LOCK_NAME):
-            folder.mkdir(parents=True, exist_ok=True)
-            is_worth_keeping = False
-            try:
-                with closing(sqlite3.connect(folder / "staged.sqlite")) as connection:
-                    work = Workspace(folder, connection)
-                    try:
-                        yield work
-                    except BaseException:
-                        is_worth_keeping = not work.is_empty()
-                        raise
-            finally:
-                shutil.rmtree(
-                    folder / _DRAFT_NAME if is_worth_keeping else folder, ignore_errors=True
-                )
+    """A writer's turn, with room for its work. That is kept if the writer fails."""
+    with database.explained(index), writers_turn(index) as folder:
+        folder.mkdir(exist_ok=True)
+        is_worth_keeping = False
+        try:
+            with closing(sqlite3.connect(folder / _STAGED_NAME)) as connection:
+                work = Workspace(folder, connection)
+                try:
+                    yield work
+                except BaseException:
+                    is_worth_keeping = not work.is_empty()
+                    raise
+        finally:
+            shutil.rmtree(folder / _DRAFT_NAME, ignore_errors=True)
+            with suppress(OSError):
+                for file in () if is_worth_keeping else folder.glob(f"{_STAGED_NAME}*"):
+                    file.unlink()
+                folder.rmdir()
 
 
 def check_free(index: Path, overwrite: bool) -> None:
@@ -117,7 +111,7 @@ def check_free(index: Path, overwrite: bool) -> None:
                     "(overwrite=True in Python)"
                 )
         elif index.exists() and (
-            not index.is_dir() or set(os.listdir(index)) - {_WORK_NAME, _LOCK_NAME}
+            not index.is_dir() or set(os.listdir(index)) - {WORK_NAME, LOCK_NAME}
         ):
             raise StoreError(f"{index} exists and is not an index; choose another name")
 
@@ -130,4 +124,13 @@ def publish(draft: Path, index: Path) -> None:
     # Opening the old index clears a crashed writer's journal, which must not meet the new file.
     with suppress(StoreError), database.transaction(index):
         pass
-    (draft / database.DATABASE_NAME).replace(index / database.DATABASE_NAME)
+    try:
+        (draft / database.DATABASE_NAME).replace(index / database.DATABASE_NAME)
+    except PermissionError:
+        # Windows replaces no file that is open. This is as atomic, but holds readers up meanwhile.
+        _copy_pages(draft, index)
+
+
+def _copy_pages(source: Path, target: Path) -> None:
+    with closing(database.connect(source)) as ours, closing(database.connect(target)) as theirs:
+        ours.backup(theirs)

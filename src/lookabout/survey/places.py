@@ -7,12 +7,15 @@ from typing import Any
 import numpy as np
 
 from lookabout.papers.aqs import grades
-from lookabout.papers.aqs.saliency import RELEVANT_M
 from lookabout.papers.aqs.view_estimation import VIEW_DEG
 from lookabout.search.snapshot import Snapshot
-from lookabout.space import geo
+from lookabout.space.answers import same_answer
 from lookabout.space.poses import Poses
+from lookabout.space.radius import Radius
 from lookabout.types import Floats, Photo
+
+# More places than this would overlap on a map, and make it slow.
+MOST_DRAWN = 5000
 
 # A place is confused with another that scores this many times the typical best wrong score.
 _CONFUSED = 2.0
@@ -33,23 +36,26 @@ class Place:
     # For the places that most need another photo: 1 for the most urgent, and which way to face.
     photograph_next: int | None
     photograph_heading: float | None
+    confused_with_id: int | None
 
     @property
     def best_confidence(self) -> float:
         return max(self.confidence_by_direction)
 
     def feature(self, shown: Callable[[str], str] = str) -> dict[str, Any]:
-        """GeoJSON, with no geometry for a photo with no position. Paths are `shown`."""
+        """GeoJSON, which has a geometry only on the Earth. Paths are `shown`."""
         photo = self.photo
         point = {"type": "Point", "coordinates": [photo.lon, photo.lat]}
         properties = {
             "path": shown(photo.path),
-            "label": photo.label,
+            "label": photo.item,
+            **({} if photo.x is None else {"x": photo.x, "y": photo.y, "floor": photo.floor}),
             "confidence_by_direction": self.confidence_by_direction,
             "best_confidence": self.best_confidence,
             "good_views": self.good_views,
             "grade": self.grade,
             "confused_with": self.confused_with and shown(self.confused_with.path),
+            "confused_with_id": self.confused_with_id,
             "photograph_next": self.photograph_next,
             "photograph_heading": self.photograph_heading,
         }
@@ -64,19 +70,19 @@ class Place:
 
 def survey(snapshot: Snapshot, most: int | None = None) -> list[Place]:
     """Every photo, or `most` that are spread evenly through the index."""
-    tables, photo_ids = snapshot.tables, snapshot.tables.photo_ids()
+    tables, photo_ids = snapshot.tables, snapshot.tables.photos.ids()
     if not len(photo_ids):
         return []
     photo_ids = photo_ids[:: -(-len(photo_ids) // (most or len(photo_ids)))]
-    rivals = tables.rivals(
+    rivals = tables.saliency.rivals(
         photo_ids, _CONFUSED * snapshot.revision.calibrations["signature"].typical
     )
-    files = tables.photo_files("id", [*photo_ids.tolist(), *rivals.values()])
-    photos = {number: file.photo for number, file in files.items()}
-    success = tables.success_by_heading(photo_ids)
+    photos = {n: file.photo for n, file in tables.photos.files("id", rivals.values()).items()}
+    photos |= zip(photo_ids.tolist(), tables.photos.of_views(photo_ids), strict=True)
+    success = tables.saliency.by_heading(photo_ids)
     views, good = grades.eight_views(success), grades.good_views(success)
-    places = Poses.joined(Poses.of(photos[n], [None], n, 0) for n in photo_ids.tolist())
-    urgency = _most_urgent(places, views.mean(axis=1))
+    places = Poses.of_photos((n, photos[n]) for n in photo_ids.tolist())
+    urgency = _most_urgent(places, views.mean(axis=1), snapshot.revision.space.radius)
     return [
         Place(
             photo_id=photo_id,
@@ -85,6 +91,7 @@ def survey(snapshot: Snapshot, most: int | None = None) -> list[Place]:
             good_views=int(good[n]),
             grade=grades.GRADES[grades.grade(good[n])],
             confused_with=photos.get(rivals.get(photo_id, 0)),
+            confused_with_id=rivals.get(photo_id),
             photograph_next=urgency.get(n),
             photograph_heading=float(VIEW_DEG * views[n].argmin())
             if n in urgency and not np.isnan(places.heading[n])
@@ -94,12 +101,12 @@ def survey(snapshot: Snapshot, most: int | None = None) -> list[Place]:
     ]
 
 
-def _most_urgent(places: Poses, mean_success: Floats) -> dict[int, int]:
+def _most_urgent(places: Poses, mean_success: Floats, radius: Radius) -> dict[int, int]:
     """The worst places, ranked, with none close to a worse one: one visit serves those."""
     ranks: dict[int, int] = {}
     waiting = mean_success < 0.5
     while waiting.any() and len(ranks) < _SUGGESTIONS:
         worst = int(np.where(waiting, mean_success, np.inf).argmin())
         ranks[worst] = len(ranks) + 1
-        waiting &= ~geo.same_place(places[np.array([worst])], places, 2 * RELEVANT_M)[0]
+        waiting &= ~same_answer(places[np.array([worst])], places, 2 * radius.overlap_m)[0]
     return ranks

@@ -2,43 +2,48 @@
 
 import { candidateCard } from "./candidate.js";
 import { $, element, formatBytes } from "./dom.js";
-import { createMap } from "./map.js";
+import { PlaceMap, pointOf } from "./map.js";
 import { requestJson } from "./request.js";
 
 let map = null;
 let marks = null;
 
-export function showAnswer({ found, confidence, candidates: [best] }) {
+export function showAnswer({ found, confidence, candidates: [best] }, about) {
   const percent = Math.min(Math.round(100 * confidence), 99);
   const verdict = found ? `Found, ${percent}% sure` : `Not found. Best guess, ${percent}% sure:`;
   $("answer").hidden = false;
   $("answer").classList.toggle("found", found);
   $("result").replaceChildren(best ? candidateCard(best, verdict) : element("h2", {}, "Not found"));
   $("reject").hidden = !best;
-  $("place").hidden = best?.lat === undefined;
-  if (!$("place").hidden) showPlace(best);
+  $("place").hidden = (best?.lat ?? best?.x) === undefined;
+  if (!$("place").hidden) showPlace(best, about);
 }
 
 export function hideAnswer() {
   $("answer").hidden = $("reject").hidden = true;
 }
 
-async function showPlace({ lat, lon, view_id: viewId }) {
-  map ??= createMap($("map"), $("tiles"));
+async function showPlace(best, { floors }) {
+  const onPlan = best.x !== undefined;
+  const name = "Map of the answer and the photos near it";
+  map ??= new PlaceMap($("place"), name, onPlan ? floors : null);
   marks?.remove();
-  const shown = (marks = L.layerGroup().addTo(map.invalidateSize().setView([lat, lon], 17)));
+  const shown = L.layerGroup().addTo(
+    map.leaflet.invalidateSize().setView(pointOf(best), map.nearZoom),
+  );
+  marks = shown;
+  map.showFloor(best.floor);
   const here = { radius: 9, color: "white", fillColor: "#0b6bcb", fillOpacity: 1 };
-  const answer = L.circleMarker([lat, lon], here).addTo(shown);
+  const answer = L.circleMarker(pointOf(best), here).addTo(shown);
+  const other = { radius: 3, stroke: false, color: "#7c8796", fillOpacity: 1 };
   // The other photos only give the map some shape, so it can do without them.
-  for (const point of await requestJson(`api/coverage/${viewId}`).catch(() => [])) {
-    L.circleMarker(point, { radius: 3, stroke: false, color: "#7c8796", fillOpacity: 1 }).addTo(
-      shown,
-    );
+  for (const point of await requestJson(`api/coverage/${best.view_id}`).catch(() => [])) {
+    L.circleMarker(onPlan ? point.reverse() : point, other).addTo(shown);
   }
   answer.bringToFront();
 }
 
-export function showSent({ packet, channelBytes, photo, isOriginal, context, visitBytes }) {
+export function showSent({ packet, channelBytes, photo, isFullSize, context, visitBytes }) {
   const sensed = [
     context.fix && "your position",
     context.heading !== null && "the compass",
@@ -46,7 +51,8 @@ export function showSent({ packet, channelBytes, photo, isOriginal, context, vis
   ].filter(Boolean);
   const along = sensed.length ? `, with ${new Intl.ListFormat("en").format(sensed)}` : "";
   const notes = [visitBytes && `Earlier looks: ${formatBytes(visitBytes)}.`];
-  let what, proof;
+  let what;
+  let proof;
   if (packet) {
     what = `${packet.length} bytes${along}. No picture.`;
     proof = element(
@@ -55,8 +61,8 @@ export function showSent({ packet, channelBytes, photo, isOriginal, context, vis
       Array.from(packet, (byte) => byte.toString(16).padStart(2, "0")).join(""),
     );
     notes.push(channelBytes && `Fetched: ${formatBytes(channelBytes)}.`);
-  } else if (isOriginal) {
-    what = `your whole file of ${formatBytes(photo.size)}, tags included${along}.`;
+  } else if (isFullSize) {
+    what = `your photo at full size, ${formatBytes(photo.size)}, without its tags${along}.`;
   } else {
     what = `this picture, ${formatBytes(photo.size)}${along}.`;
     proof = element("img", { src: URL.createObjectURL(photo), alt: "The picture that was sent" });

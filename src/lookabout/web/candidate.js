@@ -11,6 +11,7 @@ export function candidateCard(candidate, verdict) {
   const name = candidateName(candidate);
   const facts = Object.entries(candidate.extra ?? {}).filter(([, value]) => value !== name);
   if (candidate.label && candidate.label !== name) facts.unshift(["label", candidate.label]);
+  if (candidate.floor) facts.unshift(["Floor", candidate.floor]);
   return element(
     "div",
     { className: "card" },

@@ -15,6 +15,8 @@ export function formatBytes(count) {
   return count < 1e6 ? `${Math.round(count / 1e3)} KB` : `${Math.round(count / 1e6)} MB`;
 }
 
-export function formatPosition({ lat, lon }) {
-  return `${lat.toFixed(5)}, ${lon.toFixed(5)}`;
+// Empty for a thing that has no position.
+export function formatPosition({ lat, lon, x, y }) {
+  if (x !== undefined) return `${x.toFixed(1)} m, ${y.toFixed(1)} m on the plan`;
+  return lat === undefined ? "" : `${lat.toFixed(5)}, ${lon.toFixed(5)}`;
 }

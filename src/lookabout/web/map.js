@@ -1,15 +1,60 @@
-// A Leaflet map that contacts nobody until its street tiles are switched on.
+// A Leaflet map of the Earth or of a plan. It contacts nobody until its streets are switched on.
 
-export function createMap(container, tilesSwitch) {
-  const map = L.map(container, { preferCanvas: true, maxZoom: 19, zoomAnimation: false });
-  map.attributionControl.setPrefix(false);
-  L.control.scale({ imperial: false }).addTo(map);
-  const streets = L.tileLayer("https://tile.openstreetmap.org/{z}/{x}/{y}.png", {
-    maxZoom: 19,
-    attribution:
-      '© <a href="https://www.openstreetmap.org/copyright">OpenStreetMap</a> contributors',
-  });
-  tilesSwitch.checked = false;
-  tilesSwitch.onchange = () => (tilesSwitch.checked ? streets.addTo(map) : streets.remove());
-  return map;
+import { element } from "./dom.js";
+
+// Pixels to a metre are 2 to the power of the zoom on a plan.
+const PLAN = { minZoom: -6, maxZoom: 8, nearZoom: 3 };
+const EARTH = { minZoom: 0, maxZoom: 19, nearZoom: 17 };
+
+export function labelled(control, ...text) {
+  return element("label", {}, control, element("span", {}, ...text));
+}
+
+// Of anything with `lat` and `lon`, or with `x` and `y`.
+export function pointOf({ lat, lon, x, y }) {
+  return L.latLng(lat ?? y, lon ?? x);
+}
+
+export function isSameFloor(first, second) {
+  return (first ?? "").toLowerCase() === (second ?? "").toLowerCase();
+}
+
+export class PlaceMap {
+  #picture = null;
+
+  // `floors` are the pictures of a plan's floors, and null on the Earth.
+  constructor(parent, name, floors) {
+    const area = element("div", { id: "map", role: "region", ariaLabel: name });
+    parent.append(area);
+    const { nearZoom, ...zooms } = floors ? PLAN : EARTH;
+    const crs = floors ? L.CRS.Simple : L.CRS.EPSG3857;
+    this.leaflet = L.map(area, { crs, ...zooms, preferCanvas: true, zoomAnimation: false });
+    this.leaflet.attributionControl.setPrefix(false);
+    this.floors = floors;
+    this.nearZoom = nearZoom;
+    L.control.scale({ imperial: false }).addTo(this.leaflet);
+    if (!floors) parent.append(this.#streetsSwitch());
+  }
+
+  showFloor(floor) {
+    this.#picture?.remove();
+    const found = this.floors?.find((picture) => isSameFloor(picture.floor, floor));
+    if (!found) return;
+    const corners = [
+      [found.bottom_m, found.left_m],
+      [found.top_m, found.right_m],
+    ];
+    this.#picture = L.imageOverlay(found.url, corners, { pane: "tilePane" }).addTo(this.leaflet);
+  }
+
+  #streetsSwitch() {
+    const streets = L.tileLayer("https://tile.openstreetmap.org/{z}/{x}/{y}.png", {
+      maxZoom: EARTH.maxZoom,
+      attribution:
+        '© <a href="https://www.openstreetmap.org/copyright">OpenStreetMap</a> contributors',
+    });
+    const box = element("input", { type: "checkbox" });
+    box.onchange = () => (box.checked ? streets.addTo(this.leaflet) : streets.remove());
+    return labelled(box, "Show streets ", element("small", {}, "Contacts openstreetmap.org."));
+  }
 }

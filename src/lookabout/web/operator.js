@@ -3,11 +3,12 @@
 import { candidateCard } from "./candidate.js";
 import { $, element } from "./dom.js";
 import { request, requestJson } from "./request.js";
-import { showSurvey } from "./survey.js";
+import { SurveyMap } from "./survey.js";
 
 const PAGE_PHOTOS = 60;
 const TOKEN_KEY = "lookabout-token";
 
+const surveyMap = new SurveyMap($("survey"));
 let lastId = 0;
 let listings = 0;
 
@@ -40,7 +41,7 @@ async function refresh() {
   const survey = await requestJson("api/survey", signed());
   $("tools").hidden = false;
   $("sign-in").hidden = true;
-  showSurvey(survey);
+  surveyMap.show(survey.features, (await requestJson("api/about")).floors);
   await list(0);
 }
 
@@ -74,9 +75,12 @@ function photoItem({ id, name, label, view_ids: viewIds }) {
 async function add(files) {
   const body = new FormData();
   for (const file of files) body.append("files", file);
-  const { added, skipped } = await requestJson("api/photos", signed({ method: "POST", body }));
+  const { added, changed, skipped } = await requestJson(
+    "api/photos",
+    signed({ method: "POST", body }),
+  );
   const lines = [
-    `Added ${added}.`,
+    `Added ${added}.${changed ? ` Changed ${changed}.` : ""}`,
     ...skipped.map(({ name, reason }) => `Skipped ${name}: ${reason}.`),
   ];
   $("added").replaceChildren(...lines.map((line) => element("p", {}, line)));
@@ -89,7 +93,7 @@ async function tryQuery([body]) {
     body,
   });
   const cards = candidates.map((one) =>
-    candidateCard(one, `${Math.round(100 * one.score)}% of the belief`),
+    candidateCard(one, `${Math.round(100 * one.score)}% likely`),
   );
   $("tried").replaceChildren(element("p", {}, found ? "Found." : "Not found."), ...cards);
 }

@@ -12,14 +12,23 @@ import { Visit } from "./visit.js";
 
 // After this long, the visitor has probably walked on.
 const LONGEST_PAUSE_MS = 3 * 60 * 1000;
+const NO_POSITION_KEY = "lookabout-no-position";
 const PRIVATE_KEY = "lookabout-private";
 
 const orientation = new Orientation();
 const position = new Position();
 const encoder = new Encoder(showDownload);
+let about = null;
 let viewfinder = null;
-let visit = new Visit(showSent);
+let visit = new Visit(position, showSent);
 let last = { yaw: null, at: 0, isSettled: false };
+
+async function aboutIndex() {
+  about ??= await requestJson("api/about");
+  // GPS says nothing about a plan or a catalogue, so there it is not asked for.
+  $("position-setting").hidden = about.frame !== "earth";
+  return about;
+}
 
 function say(text) {
   $("status").textContent = text;
@@ -46,7 +55,7 @@ async function attempt(doing, step, blocks = true) {
 function look(picture, { yaw = null, compass = null } = {}) {
   if (last.isSettled || Date.now() - last.at > LONGEST_PAUSE_MS) startOver();
   const turned = yaw === null || last.yaw === null ? null : signedDeg(yaw - last.yaw);
-  const shot = { ...picture, context: { fix: position.fix, heading: compass, turned_deg: turned } };
+  const shot = { ...picture, angles: { heading: compass, turned_deg: turned } };
   let answer = null; // If only the advice fails, a second try must not count the look twice.
   return attempt("Looking…", async () => {
     // The switch alone decides, so no picture leaves while the encoder is missing or broken.
@@ -55,7 +64,7 @@ function look(picture, { yaw = null, compass = null } = {}) {
       : visit.lookByPhoto(shot));
     last = { yaw, at: Date.now(), isSettled: answer.found };
     hideTurn();
-    showAnswer(answer);
+    showAnswer(answer, await aboutIndex());
     $("start-over").hidden = false;
     if (!answer.found) advise(await visit.advice());
   });
@@ -72,7 +81,7 @@ function follow() {
 }
 
 function startOver() {
-  visit = new Visit(showSent);
+  visit = new Visit(position, showSent);
   last = { yaw: null, at: 0, isSettled: false };
   hideTurn();
   hideAnswer();
@@ -106,7 +115,10 @@ function showDownload(received) {
 
 $("start").onclick = async () => {
   orientation.start(follow);
-  if (!localStorage.getItem("lookabout-no-position")) usePosition(true);
+  aboutIndex().then(
+    ({ frame }) => frame === "earth" && !localStorage.getItem(NO_POSITION_KEY) && usePosition(true),
+    () => {},
+  );
   try {
     useViewfinder(await startCamera($("camera"), orientation), $("camera"));
     say("");
@@ -133,7 +145,7 @@ $("reject").onclick = () =>
   });
 
 $("position").onchange = () => {
-  localStorage.setItem("lookabout-no-position", $("position").checked ? "" : "yes");
+  localStorage.setItem(NO_POSITION_KEY, $("position").checked ? "" : "yes");
   usePosition($("position").checked);
 };
 
@@ -147,7 +159,7 @@ $("private").checked = Boolean(localStorage.getItem(PRIVATE_KEY));
 navigator.serviceWorker?.register("offline.js").catch(() => {});
 
 attempt("", async () => {
-  const about = await requestJson("api/about");
+  await aboutIndex();
   $("download").max = about.encoder_bytes;
   $("encoder-size").textContent =
     `, after one download of up to ${formatBytes(about.encoder_bytes)}`;

@@ -15,9 +15,10 @@ from lookabout.engines.graph import Graph, GraphWriter
 from lookabout.engines.learned.dinov2 import WIDTH, as_floats
 from lookabout.engines.learned.token_weights import TokenWeights, fit_token_weights
 from lookabout.engines.projection import damping_of, fit_projection, trust
-from lookabout.space import geo
+from lookabout.space.answers import overlapping_pairs, same_answer
 from lookabout.space.poses import Poses
-from lookabout.types import Arrays, Floats, Ints, Progress
+from lookabout.space.radius import Radius
+from lookabout.types import Arrays, Floats, Ints, Mask, Progress
 
 _CLUSTERS, _TOKENS_PER_CLUSTER, _ROUNDS = 48, 1200, 12
 _TOKEN_SAMPLE_VIEWS = 800
@@ -45,16 +46,19 @@ class _TokenSpace:
     clusters: Floats  # (48, 386)
 
 
-def fit_aggregator(features: Sequence[Arrays], poses: Poses, progress: Progress) -> bytes:
+def fit_aggregator(
+    features: Sequence[Arrays], poses: Poses, radius: Radius, progress: Progress
+) -> bytes:
     """The graph from the backbone's outputs to a `signature`, patch `codes` and `weights`.
 
     The signature's length and the weights' sum are 1, or less for a picture of an unfamiliar kind.
     """
     random = np.random.default_rng(0)
     few = np.sort(random.permutation(len(features))[:_TOKEN_SAMPLE_VIEWS])
-    space = _fit_token_space([features[row] for row in few], poses[few], len(features), random)
+    near = same_answer(poses[few], poses[few], radius.elsewhere_m)
+    space = _fit_token_space([features[row] for row in few], near, len(features), random)
 
-    pairs = geo.overlapping_pairs(poses)
+    pairs = overlapping_pairs(poses, radius)
     sample = _sample_keeping_pairs(len(features), pairs, random)
     pool = Graph(_write_graph(space, None), threads=1)
     vlads = np.empty((len(sample), space.clusters.size), np.float32)
@@ -77,7 +81,7 @@ def _sample_keeping_pairs(count: int, pairs: Ints, random: np.random.Generator) 
 
 
 def _fit_token_space(
-    sample: Sequence[Arrays], poses: Poses, views: int, random: np.random.Generator
+    sample: Sequence[Arrays], near: Mask, views: int, random: np.random.Generator
 ) -> _TokenSpace:
     share = trust(len(sample))
     tokens = unit_rows(np.stack([view["tokens"] for view in sample]).astype(np.float32))
@@ -92,7 +96,7 @@ def _fit_token_space(
     whitening = whitening @ np.linalg.qr(random.normal(size=(WIDTH, WIDTH)).astype(np.float32))[0]
     centres = np.stack([view["centres"] for view in sample]).astype(np.float32)
     tokens = unit_rows(tokens.reshape(-1, WIDTH) @ whitening).reshape(tokens.shape)
-    weights = fit_token_weights(tokens, centres, poses)
+    weights = fit_token_weights(tokens, centres, near)
     each = weights.of(tokens, centres) * np.stack([view["textures"] for view in sample])
     tokens -= _OWN_MEAN_SHARE * (each / each.sum(axis=1, keepdims=True))[:, None] @ tokens
     points = np.concatenate([unit_rows(tokens), _POSITION_WEIGHT * centres], axis=2)

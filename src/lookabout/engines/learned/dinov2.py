@@ -15,6 +15,10 @@ from lookabout.engines.graph import GraphWriter, quantise_weight
 from lookabout.types import Arrays, Floats
 
 REPOSITORY = "facebook/dinov2-small"
+PIN = hub.Pin(
+    revision="ed25f3a31f01632728cabb09d1542f84ab7b0056",
+    sha256="ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
+)
 PATCH_PX = 14
 WIDTH = 384
 # With the class token, a multiple of 8, which the matrix kernels do fastest.
@@ -35,7 +39,7 @@ Weights = Mapping[str, Floats]
 
 def download_weights() -> Weights:
     """The published weights, from the Hugging Face cache if they are already there."""
-    return load_file(hub.download(REPOSITORY, "model.safetensors"))
+    return load_file(hub.download(REPOSITORY, "model.safetensors", PIN))
 
 
 def as_floats(features: Arrays) -> Arrays:

@@ -10,6 +10,7 @@ from lookabout.engines.learned import dinov2
 from lookabout.engines.protocol import Files, UsualWrong, Verification
 from lookabout.photos import images
 from lookabout.space.poses import Poses
+from lookabout.space.radius import Radius
 from lookabout.types import Arrays, Description, Ints, Pixels, Progress
 
 _SIZING = images.Sizing(250 * dinov2.PATCH_PX**2, dinov2.PATCH_PX)
@@ -32,11 +33,16 @@ class LearnedTrainer:
         return features | {"tokens": features["tokens"].astype(np.float16)}
 
     def fit(
-        self, features: Sequence[Arrays], poses: Poses, views: int, progress: Progress
+        self,
+        features: Sequence[Arrays],
+        poses: Poses,
+        radius: Radius,
+        views: int,
+        progress: Progress,
     ) -> "LearnedEngine":
         from lookabout.engines.learned.aggregation import fit_aggregator
 
-        aggregator = fit_aggregator(features, poses, progress)
+        aggregator = fit_aggregator(features, poses, radius, progress)
         files = {"extract.onnx": self._backbone.serialised, "describe.onnx": aggregator}
         return LearnedEngine(files, threads=1)
 

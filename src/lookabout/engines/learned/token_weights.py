@@ -10,12 +10,9 @@ import numpy as np
 
 from lookabout.compute.signatures import unit_rows
 from lookabout.engines.learned.patch_matching import nearest_patches
-from lookabout.space import geo
-from lookabout.space.poses import Poses
-from lookabout.types import Floats
+from lookabout.types import Floats, Mask
 
 _LOOK_ALIKES = 6
-_ELSEWHERE_M = 150.0
 _RIDGE = 1.2
 # A token one standard deviation better than usual weighs sigmoid(this).
 _SHARPNESS = 2.0
@@ -40,10 +37,13 @@ def with_place(tokens: Floats, centres: Floats) -> Floats:
     return np.concatenate([tokens, centres, centres**2], axis=-1)
 
 
-def fit_token_weights(tokens: Floats, centres: Floats, poses: Poses) -> TokenWeights:
-    """`tokens` (N, K, 384) are whitened and of length 1; `centres` are (N, K, 2)."""
+def fit_token_weights(tokens: Floats, centres: Floats, near: Mask) -> TokenWeights:
+    """`tokens` (N, K, 384) are whitened and of length 1; `centres` are (N, K, 2).
+
+    `near` (N, N) marks the pairs of views that may show the same thing.
+    """
     gists = unit_rows(tokens.mean(axis=1))
-    alike = np.where(geo.same_place(poses, poses, _ELSEWHERE_M), -np.inf, gists @ gists.T)
+    alike = np.where(near, -np.inf, gists @ gists.T)
     rows = np.flatnonzero(np.isfinite(alike).any(axis=1))
     inputs = with_place(tokens, centres)[rows].reshape(-1, tokens.shape[-1] + 4)
     if not len(rows):

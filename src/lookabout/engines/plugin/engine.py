@@ -12,8 +12,9 @@ from lookabout.engines.projection import faithful_projection, fit_projection
 from lookabout.engines.protocol import Files, UsualWrong, Verification
 from lookabout.errors import ModelError
 from lookabout.photos.images import Sizing
-from lookabout.space import geo
+from lookabout.space.answers import overlapping_pairs
 from lookabout.space.poses import Poses
+from lookabout.space.radius import Radius
 from lookabout.types import Arrays, Description, Ints, Pixels, Progress
 
 _WIDEST_VECTOR = 50_000
@@ -44,14 +45,19 @@ class PluginTrainer:
         return features
 
     def fit(
-        self, features: Sequence[Arrays], poses: Poses, views: int, progress: Progress
+        self,
+        features: Sequence[Arrays],
+        poses: Poses,
+        radius: Radius,
+        views: int,
+        progress: Progress,
     ) -> "PluginEngine":
         vectors = unit_rows(np.concatenate([features[row]["vector"] for row in range(len(poses))]))
         width = vectors.shape[1]
         if len(vectors) < _FEWEST_WHITENED_VIEWS:
             weight, bias = faithful_projection(vectors)
         else:
-            weight, bias = fit_projection(vectors, geo.overlapping_pairs(poses))
+            weight, bias = fit_projection(vectors, overlapping_pairs(poses, radius))
         graph = GraphWriter()
         projected = graph("Gemm", graph("LpNormalization", "vector"), weight, bias, transB=1)
         describe = graph.serialise(

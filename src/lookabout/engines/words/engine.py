@@ -15,8 +15,9 @@ from lookabout.engines.protocol import Files, UsualWrong, Verification
 from lookabout.engines.words import sift
 from lookabout.engines.words.options import WordsOptions
 from lookabout.engines.words.scale_space import SIDE_STEP_PX
-from lookabout.photos import images
+from lookabout.photos import decoding, images
 from lookabout.space.poses import Poses
+from lookabout.space.radius import Radius
 from lookabout.types import Arrays, Description, Floats, Ints, Pixels, Progress, Signatures
 
 _KEYPOINTS = 850
@@ -24,7 +25,7 @@ _SIZING = images.Sizing(180_000, SIDE_STEP_PX)
 
 
 class WordsTrainer:
-    thumbnail_side_px = images.WORKING_SIDE_PX
+    thumbnail_side_px = decoding.WORKING_SIDE_PX
 
     def __init__(self, options: WordsOptions, graph: bytes | None = None, threads: int = 1) -> None:
         self._options = options
@@ -40,7 +41,12 @@ class WordsTrainer:
         return self._sift(pixels=working) | {"size": np.array(working.shape[1::-1], np.float32)}
 
     def fit(
-        self, features: Sequence[Arrays], poses: Poses, views: int, progress: Progress
+        self,
+        features: Sequence[Arrays],
+        poses: Poses,
+        radius: Radius,
+        views: int,
+        progress: Progress,
     ) -> "WordsEngine":
         from lookabout.engines.words.vocabulary import fit_vocabulary
 

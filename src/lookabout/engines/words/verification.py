@@ -23,13 +23,15 @@ _SCALE_TOLERANCE = 1.7
 _NEIGHBOURS = 15
 # Brings the root of the verified matches' weight to the scale of a signature's cosine.
 _BONUS_WEIGHT = 0.03
+# A reference that shows things twice as large, or half, keeps 2 ** -this of its bonus as a place.
+_ZOOM_PENALTY = 0.8
 _OUTLINE_INLIERS = 12
 _CORNERS = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32)
 
 
 def verify(query: Arrays, references: Sequence[Arrays], method: str) -> Verification:
     frames, codes = query["frames"].astype(np.float32), query["codes"].view(np.uint64)
-    support = np.zeros(len(references))
+    support, log_zooms = np.zeros((2, len(references)))
     matched = {}
     for row, reference in enumerate(references if method != "none" else ()):
         pairs, weights = match(
@@ -43,12 +45,15 @@ def verify(query: Arrays, references: Sequence[Arrays], method: str) -> Verifica
         ours, theirs = frames[pairs[:, 0]], reference["frames"][pairs[:, 1]].astype(np.float32)
         inliers = ransac(ours, theirs, weights)
         support[row] = weights[inliers].sum()
+        if inliers.any():
+            log_zooms[row] = np.log(theirs[inliers, 2] / ours[inliers, 2]).mean()
         matched[row] = (ours[inliers, :2] / query["size"], theirs[inliers, :2] / reference["size"])
 
     def outline(row: int) -> Outline | None:
         return _outline(*matched[row]) if row in matched else None
 
-    return Verification(_BONUS_WEIGHT * np.sqrt(support), outline)
+    bonus = _BONUS_WEIGHT * np.sqrt(support)
+    return Verification(bonus, outline, bonus * (1 - np.exp(-_ZOOM_PENALTY * np.abs(log_zooms))))
 
 
 def _outline(ours: Floats, theirs: Floats) -> Outline | None:

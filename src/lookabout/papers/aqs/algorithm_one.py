@@ -6,7 +6,9 @@ import numpy as np
 
 from lookabout.papers.aqs.view_estimation import VIEW_DEG, VIEWS
 from lookabout.space import geo
+from lookabout.space.answers import same_answer
 from lookabout.space.poses import Poses
+from lookabout.space.radius import Radius
 from lookabout.types import Floats, Ints
 
 _TOP_LOCATIONS = 10
@@ -23,12 +25,14 @@ def estimate_view(
     scores: Floats,
     poses: Poses,
     classes: Ints,
-    rejected: Poses,
     classifier_chances: Floats | None,
 ) -> ViewEstimate | None:
-    """Lines 1 to 6, where `poses` are all views. With no GIST, the vote decides alone."""
+    """Lines 1 to 6. `poses` are all views, and `matched` those of the look that are not rejected.
+
+    With no GIST, the vote decides alone.
+    """
     rows = np.searchsorted(poses.view, matched.view)
-    usable = ~geo.same_place(matched, rejected).any(axis=1) & (classes[rows] >= 0)
+    usable = classes[rows] >= 0
     order = np.argsort(-scores[usable], kind="stable")
     rows, scores = rows[usable][order], np.maximum(scores[usable][order], 0)
     if not len(rows):
@@ -43,12 +47,17 @@ def estimate_view(
 
 
 def vote_for_turn(
-    estimate: ViewEstimate, poses: Poses, classes: Ints, saliency: Floats, seen_deg: Floats
+    estimate: ViewEstimate,
+    poses: Poses,
+    radius: Radius,
+    classes: Ints,
+    saliency: Floats,
+    seen_deg: Floats,
 ) -> float:
     """Lines 8 to 13: each location votes for its views that are more salient than the median."""
     salient = saliency > np.median(saliency)
     votes = np.zeros(VIEWS)
-    for here in geo.same_place(poses[estimate.rows], poses, geo.SAME_PLACE_M / 2):
+    for here in same_answer(poses[estimate.rows], poses, radius.neighbour_m):
         votes[np.unique(classes[here & salient & (classes >= 0)])] += 1  # Equation 5
     return best_unseen_turn(votes, estimate.view, seen_deg)
 

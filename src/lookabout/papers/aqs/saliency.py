@@ -8,15 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from lookabout.compute.signatures import similarities
-from lookabout.space import geo
+from lookabout.space.answers import neighbours, same_answer
 from lookabout.space.poses import Poses, References
+from lookabout.space.radius import Radius
 from lookabout.types import Floats, Ints, Mask
 
 # The columns of `view_saliency`.
 SCORE_RATIO, AVERAGE_PRECISION, SUCCESS = range(MEASURES := 3)
 
-# A visitor stands between references, so a neighbour this far off still shows the place.
-RELEVANT_M = 40.0
 _NEIGHBOURS = 8
 _BLOCK_VIEWS = 256
 _LONGEST_RANKING = 3 * _NEIGHBOURS
@@ -35,25 +34,25 @@ class HeldOut:
     rival: Ints  # (N,) the photo that gave it, 0 if there is none
 
 
-def hold_out(references: References, rival_views: int) -> HeldOut:
-    """Wrong results come from about `rival_views` views, so the cost grows linearly."""
+def hold_out(references: References, asked: Ints, radius: Radius, rival_views: int) -> HeldOut:
+    """For the rows `asked`. Wrong results come from about `rival_views` views."""
     poses = references.poses
     starts, place_of = poses.photo_starts, poses.photo_number
     places = poses[starts]
-    neighbours = geo.neighbours(places, RELEVANT_M, _NEIGHBOURS)
+    near = neighbours(places, radius.overlap_m, _NEIGHBOURS)
     order = np.random.default_rng(0).permutation(len(places))
     rivals = order[: rival_views * len(places) // len(poses)]
     ends = np.append(starts[1:], len(poses))
     blocks = []
-    for rows in np.array_split(np.arange(len(poses)), len(poses) // _BLOCK_VIEWS + 1):
-        compared = np.union1d(rivals, neighbours[place_of[rows]])
+    for rows in np.array_split(asked, len(asked) // _BLOCK_VIEWS + 1):
+        compared = np.union1d(rivals, near[place_of[rows]])
         sizes = (ends - starts)[compared]
         firsts = np.cumsum(sizes) - sizes
         columns = np.repeat(starts[compared] - firsts, sizes) + np.arange(sizes.sum())
         scores = similarities(references.signatures[rows], references.signatures[columns])
         scores = np.maximum(np.maximum.reduceat(scores, firsts, axis=1), _LEAST_SCORE)
         own = compared == place_of[rows, None]
-        relevant = geo.same_place(poses[rows], places[compared], RELEVANT_M) & ~own
+        relevant = same_answer(poses[rows], places[compared], radius.overlap_m) & ~own
         blocks.append(_rank(np.where(own, 0, scores), relevant, places.photo[compared]))
     return HeldOut(*map(np.concatenate, zip(*blocks, strict=True)))
 

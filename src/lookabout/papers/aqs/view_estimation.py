@@ -4,18 +4,19 @@ import numpy as np
 from scipy.special import softmax
 
 from lookabout.space import geo
+from lookabout.space.answers import neighbours, offsets_m
 from lookabout.space.poses import Poses
+from lookabout.space.radius import Radius
 from lookabout.types import Floats, Ints
 
 # View 0 looks along the street, and the others follow clockwise.
 VIEWS = 8
 VIEW_DEG = 360 / VIEWS
 
-_STREET_REACH_M = 60.0
 _STREET_NEIGHBOURS = 4
 
 
-def street_directions(poses: Poses) -> Floats:
+def street_directions(poses: Poses, radius: Radius) -> Floats:
     """(N,): the bearing of the line through each view's photo and its neighbours.
 
     Of the line's two directions it is the one nearer the photo's own heading, which is usually the
@@ -23,13 +24,12 @@ def street_directions(poses: Poses) -> Floats:
     """
     places = poses[poses.photo_starts]
     own_deg = places.direction - np.nan_to_num(places.yaw)
-    near = places.lat_lon[geo.neighbours(places, _STREET_REACH_M, _STREET_NEIGHBOURS)]
-    north, east = np.moveaxis(geo.signed_deg(near - places.lat_lon[:, None]), -1, 0)
-    offsets = np.nan_to_num(north + 1j * east * np.cos(np.radians(places.lat_lon[:, :1])))
+    near = neighbours(places, radius.street_m, _STREET_NEIGHBOURS)
+    offsets = np.nan_to_num(offsets_m(places, near)) @ [1j, 1]
     # Squaring makes opposite bearings agree.
     axis = (offsets**2).sum(axis=1)
     off_axis_deg = geo.signed_deg(np.degrees(np.angle(axis)) - 2 * own_deg) / 2
-    aligned = (np.abs(axis) > 1e-12) & ~np.isnan(places.heading)
+    aligned = (np.abs(axis) > 0.01) & ~np.isnan(places.heading)
     return np.asarray(own_deg + np.where(aligned, off_axis_deg, 0))[poses.photo_number]
 
 

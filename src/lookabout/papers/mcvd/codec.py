@@ -9,7 +9,6 @@ back the mean coordinate of the channel's own hits, or of its misses.
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 from scipy import sparse
@@ -20,8 +19,8 @@ from lookabout.errors import PacketError
 from lookabout.papers.mcvd import entropy
 from lookabout.papers.mcvd.division import Cue, Division, best_cue, cross_validated_channels, divide
 from lookabout.papers.mcvd.robust_pca import principal_directions, robust_pca
-from lookabout.phone.files import pack_file, pack_rows, unpack_file, unpack_rows
-from lookabout.phone.protocol import Fetch, Views
+from lookabout.phone.files import Downloads, pack_file, pack_rows, unpack_file, unpack_rows
+from lookabout.phone.protocol import Views
 from lookabout.types import Floats, Hints, Ints, Mask, Signatures
 
 # Directions come in files of this many, so a phone downloads only what its `bits` can use.
@@ -35,7 +34,6 @@ _FITTED_COLUMNS = 12_000
 _CODED, _TWO_CHANNELS, _CHANNEL = 0x8000, 0x4000, 0x3FFF
 # The second channel is coded too when it is at least this likely.
 _BOUNDARY_CHANCE = 0.25
-_CACHED_CHANNELS = 32
 
 
 @dataclass(frozen=True)
@@ -67,8 +65,8 @@ class McvdCodec:
             files |= {f"{channel}-{part}": data for part, data in enumerate(parts)}
         return files
 
-    def encoder(self, fetch: Fetch) -> "McvdEncoder":
-        return McvdEncoder(fetch)
+    def encoder(self, files: Downloads) -> "McvdEncoder":
+        return McvdEncoder(files)
 
     def decoder(self, files: Mapping[str, bytes]) -> "McvdDecoder":
         return McvdDecoder({name: data for name, data in files.items() if "tree" not in name})
@@ -94,20 +92,25 @@ class _Basis:
 class _Channels:
     """What both halves read from the channel files."""
 
-    def __init__(self, fetch: Fetch) -> None:
-        self._fetch = fetch
-        self._division = Division.from_bytes(fetch("division"))
-        self._basis = lru_cache(_CACHED_CHANNELS)(self._read_basis)
+    def __init__(self, files: Downloads) -> None:
+        self._files = files
+        self._division = files.read("division", Division.from_bytes)
 
     def _bases(self, channels: list[int], size_bytes: int) -> list[_Basis]:
         return [self._basis(channel, 8 * size_bytes // len(channels)) for channel in channels]
 
-    def _read_basis(self, channel: int, most: int) -> _Basis:
-        header, first = unpack_file(self._fetch(f"{channel}-0"))
-        needed = range(1, min(header["parts"], -(-most // _DIRECTIONS_PER_FILE)))
-        parts = [first, *(unpack_file(self._fetch(f"{channel}-{part}"))[1] for part in needed)]
-        statistics = np.concatenate([part["statistics"] for part in parts], axis=1)
-        return _Basis(stack([unpack_rows(part) for part in parts])[:most], statistics[:, :most])
+    def _basis(self, channel: int, most: int) -> _Basis:
+        count, first = self._files.read(f"{channel}-0", _read_part)
+        needed = range(1, min(count, -(-most // _DIRECTIONS_PER_FILE)))
+        parts = [first, *(self._files.read(f"{channel}-{part}", _read_part)[1] for part in needed)]
+        statistics = np.concatenate([part.statistics for part in parts], axis=1)
+        return _Basis(stack([part.directions for part in parts])[:most], statistics[:, :most])
+
+
+def _read_part(data: bytes) -> tuple[int, _Basis]:
+    """The number of the channel's files, and this one's directions."""
+    header, arrays = unpack_file(data)
+    return header["parts"], _Basis(unpack_rows(arrays), arrays["statistics"])
 
 
 class McvdEncoder(_Channels):
@@ -131,14 +134,14 @@ class McvdEncoder(_Channels):
 
 class McvdDecoder(_Channels):
     def __init__(self, files: Mapping[str, bytes]) -> None:
-        super().__init__(files.__getitem__)
-        self._names = list(files)
+        super().__init__(Downloads(files.__getitem__))
+        self._frozen = files
 
     def names(self, views: Views) -> Iterator[str]:
-        return iter(self._names)
+        return iter(self._frozen)
 
     def file(self, name: str, views: Views) -> bytes:
-        return self._fetch(name)
+        return self._frozen[name]
 
     def decode(self, payload: bytes, views: Views) -> tuple[Signatures, Ints]:
         header = int.from_bytes(payload[:2])

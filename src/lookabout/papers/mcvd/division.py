@@ -14,13 +14,16 @@ from lookabout.compute.signatures import mix, similarities, unit_signatures
 from lookabout.errors import LookaboutError
 from lookabout.phone.files import pack_file, pack_rows, unpack_file, unpack_rows
 from lookabout.space import geo
-from lookabout.space.poses import Poses, category_code, to_cartesian_m
+from lookabout.space.geo import to_cartesian_m
+from lookabout.space.poses import Poses, category_code
 from lookabout.types import Floats, Hints, Ints, Signatures
 
 Cue = Literal["gps", "visual", "both", "tag"]
 
 _SAMPLE_VIEWS = 20_000
 _ROUNDS = 12
+# Of a phone's GPS, on each axis. It could not choose between much narrower channels.
+_FIX_ERROR_M = 50.0
 _HELD_OUT_VIEWS = 500
 _FEWEST_CHANNEL_VIEWS = 32
 _RESOLVED_VIEWS = 256
@@ -64,7 +67,7 @@ class Division:
             return np.where(tagged.any(axis=1, keepdims=True), np.where(tagged, 0, -np.inf), visual)
         if self.cue == "visual":
             return visual
-        spatial = self._spatial(poses.points_m)
+        spatial = self._spatial(to_cartesian_m(poses.lat_lon))
         return np.where(np.isnan(spatial), visual, spatial + visual * (self.cue == "both"))
 
     def posterior(self, signature: Signatures, hints: Hints) -> Floats:
@@ -129,7 +132,7 @@ def divide(signatures: Signatures, poses: Poses, cue: Cue, channels: int) -> Div
 def _maximise(cue: Cue, shares: np.ndarray, signatures: Signatures, poses: Poses) -> Division:
     """The channels that best explain the views, given each view's share (N, M) in each."""
     totals = shares.sum(axis=0)
-    points_m = np.nan_to_num(poses.points_m)
+    points_m = np.nan_to_num(to_cartesian_m(poses.lat_lon))
     offsets_m = points_m - points_m[0]  # Squares of whole-Earth coordinates would lose the metres.
     means_m = shares.T @ offsets_m / totals[:, None]
     spread = shares.T @ (offsets_m**2).sum(axis=1) / totals - (means_m**2).sum(axis=1)
@@ -137,7 +140,7 @@ def _maximise(cue: Cue, shares: np.ndarray, signatures: Signatures, poses: Poses
         cue,
         np.log(totals) - logsumexp(np.log(totals)),
         means_m + points_m[0],
-        np.maximum(spread / 2, geo.SAME_PLACE_M**2),
+        np.maximum(spread / 2, (_FIX_ERROR_M / 2) ** 2),
         unit_signatures(mix(shares.T, signatures)),
     )
 
@@ -152,7 +155,7 @@ def best_cue(poses: Poses) -> Cue:
 def cross_validated_channels(signatures: Signatures, poses: Poses, cue: Cue) -> int:
     """The number of channels that best trades purity against wrong choices, on held-out views.
 
-    A held-out view picks its channel as a phone would, with a fix 50 m off. It scores if its
+    A held-out view picks its channel as a phone would, with a fix's error. It scores if its
     best match is in that channel, and scores more the fewer views the code must tell apart there.
     """
     random = np.random.default_rng(0)
@@ -165,7 +168,9 @@ def cross_validated_channels(signatures: Signatures, poses: Poses, cue: Cue) -> 
     scores[poses.photo[held_out, None] == known_poses.photo] = -1
     query_poses = poses[held_out]
     lat, lon = query_poses.lat_lon.T
-    query_poses.lat_lon[:] = geo.moved(lat, lon, *random.normal(0, 50, (2, len(held_out))))
+    query_poses.position[:] = geo.moved(
+        lat, lon, *random.normal(0, _FIX_ERROR_M, (2, len(held_out)))
+    )
     gains = {}
     for count in 2 ** np.arange(int(np.log2(max(len(rest) / _FEWEST_CHANNEL_VIEWS, 1))) + 1):
         division = divide(known, known_poses, cue, int(count))

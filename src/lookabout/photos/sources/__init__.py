@@ -9,18 +9,21 @@ from typing import Literal
 
 from lookabout.errors import SourceError
 from lookabout.photos import video
+from lookabout.photos.facts import HEADING, POSITION
 from lookabout.photos.sources import research
+from lookabout.photos.sources.csv_tables import read_csv
 from lookabout.photos.sources.folder import is_photo, list_folder
 from lookabout.photos.sources.json_lists import read_json
 from lookabout.photos.sources.metadata import with_metadata
-from lookabout.photos.sources.spreadsheets import read_csv, read_workbook
 from lookabout.photos.sources.walks import place_along_tracks
-from lookabout.types import Photo, Progress, Walk, no_progress
+from lookabout.photos.sources.workbooks import read_workbook
+from lookabout.types import Photo, Progress, Row, Walk, no_progress
 
-__all__ = ["is_listing", "scan", "scan_upload"]
+__all__ = ["is_listing", "lists_photos", "named", "off_earth", "scan", "scan_upload"]
 
 MAX_LISTING_BYTES = 4_000_000_000
 
+_WALKED = Row(frozenset({POSITION, HEADING}))
 _READERS: dict[str, Callable[[Path], list[Photo]]] = {
     **dict.fromkeys((".csv", ".tsv", ".txt"), read_csv),
     **dict.fromkeys((".xlsx", ".xlsm", ".xls"), read_workbook),
@@ -30,7 +33,11 @@ _READERS: dict[str, Callable[[Path], list[Photo]]] = {
 
 def is_listing(path: Path) -> bool:
     """Whether this is a file that lists photos."""
-    return path.suffix.lower() in _READERS and path.is_file()
+    return lists_photos(path.name) and path.is_file()
+
+
+def lists_photos(name: str) -> bool:
+    return Path(name).suffix.lower() in _READERS
 
 
 def scan(
@@ -70,18 +77,33 @@ def _described(
         progress("Reading", len(photos), len(listed))
     others = [] if is_listing(path) else [Path(file.path) for file in files]
     photos = place_along_tracks(photos, others, walk)
+    if walk:  # Whoever names a track or its clock is stating where the photos were taken.
+        photos = [replace(p, row=_WALKED) if p.position and not p.row else p for p in photos]
     if not photos:
         raise SourceError(f"{path} holds no photos")
-    return [_named(photo, path if path.is_dir() else None) for photo in photos]
+    if any(photo.x is not None for photo in photos):
+        photos = [
+            p if p.lat is None else off_earth(p, bool(p.row and POSITION in p.row.stated))
+            for p in photos
+        ]
+    root = path if path.is_dir() else None
+    return [photo if photo.skipped else named(photo, root) for photo in photos]
 
 
-def _named(photo: Photo, root: Path | None) -> Photo:
-    """With neither position nor label, a photo is named after its sub-folder, or else its file."""
-    label, path = photo.label, Path(photo.path)
-    if label is None and photo.lat is None and not photo.skipped:
-        label = path.stem if root in (None, path.parent) else path.parent.name
-    # macOS writes an accent as a character of its own, and that must not make a second label.
-    return replace(photo, label=label and unicodedata.normalize("NFC", label))
+def off_earth(photo: Photo, is_stated: bool) -> Photo:
+    """What a file's GPS says has no place on a plan. A table that says it is mistaken."""
+    if is_stated:
+        raise SourceError(f"{photo.path} has a latitude, but the other photos have x and y")
+    return replace(photo, lat=None, lon=None)
+
+
+def named(photo: Photo, root: Path | None = None) -> Photo:
+    """A photo with no position, label or title is named after its sub-folder, or else its file."""
+    if photo.position or photo.item:
+        return photo
+    path = Path(photo.path)
+    label = path.stem if root in (None, path.parent) else path.parent.name
+    return replace(photo, label=unicodedata.normalize("NFC", label))
 
 
 def _files(path: Path) -> list[Photo]:

@@ -27,7 +27,8 @@ def list_folder(folder: Path) -> list[Photo]:
 
     for parent, folders, names in os.walk(folder, onerror=note_unreadable, followlinks=True):
         real = os.path.realpath(parent)
-        if real in visited:  # A link back up the tree would never end.
+        # A link back up the tree would never end, and an index holds its uploads and their bin.
+        if real in visited or ("index.sqlite" in names and parent != os.fspath(folder)):
             folders.clear()
             continue
         visited.add(real)

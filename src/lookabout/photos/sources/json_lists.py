@@ -6,8 +6,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from lookabout.errors import SourceError
-from lookabout.photos.sources.spreadsheets import as_text
-from lookabout.photos.sources.table import photo_of_fields
+from lookabout.photos.sources.table import as_text, photo_of_fields
 from lookabout.types import Photo
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from PIL.ExifTags import GPS, IFD, Base
 
 from lookabout.errors import PhotoError
-from lookabout.photos import images
+from lookabout.photos import decoding
 from lookabout.photos.sources.research import with_facts_from_name
 from lookabout.types import Panorama, Photo
 
@@ -25,7 +25,7 @@ def with_metadata(listed: Photo) -> Photo:
     if listed.skipped:
         return listed
     try:
-        with images.opened(listed.path) as image:
+        with decoding.opened(listed.path) as image:
             size = image.size
             gps = dict(image.getexif().get_ifd(IFD.GPSInfo))
             found = _GPANO_TAG.findall(image.info.get("xmp") or b"")
@@ -34,9 +34,9 @@ def with_metadata(listed: Photo) -> Photo:
     except PhotoError as error:
         return replace(listed, skipped=str(error))
 
-    if listed.lat is None:
+    if listed.position is None:
         listed = with_facts_from_name(listed)
-    lat, lon = _position(gps) if listed.lat is None else (listed.lat, listed.lon)
+    lat, lon = _position(gps) if listed.position is None else (listed.lat, listed.lon)
     pose_heading = tags.get("PoseHeadingDegrees") if panorama else None
     headings = (listed.heading, pose_heading, gps.get(GPS.GPSImgDirection), gps.get(GPS.GPSTrack))
     heading = next((deg % 360 for deg in map(_number, headings) if 0 <= deg <= 360), None)
@@ -45,7 +45,7 @@ def with_metadata(listed: Photo) -> Photo:
 
 def taken_at(path: str) -> datetime | None:
     """The camera's clock. It has a time zone only if the photo names one."""
-    with images.opened(path) as image:
+    with decoding.opened(path) as image:
         tags = image.getexif().get_ifd(IFD.Exif)
     fraction = str(tags.get(Base.SubsecTimeOriginal, "")).strip(" \0")[:6] or "0"
     zone = str(tags.get(Base.OffsetTimeOriginal, "")).strip(" :\0")
@@ -109,7 +109,7 @@ def _is_seamless_sphere(path: str, size: tuple[int, int]) -> bool:
     width, height = size
     if width < _SMALLEST_UNTAGGED_PANORAMA_PX or abs(width - 2 * height) > 1:
         return False
-    pixels = images.read_pixels(path).astype(np.float32)
+    pixels = decoding.read_pixels(path).astype(np.float32)
     edges = pixels[:, [0, -1]]
     seam = np.abs(edges[:, 0] - edges[:, 1]).mean()
     neighbours = np.abs(np.diff(pixels, axis=1)).mean()

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from lookabout.photos.sources.spreadsheets import read_csv
+from lookabout.photos.sources.csv_tables import read_csv
 from lookabout.photos.sources.table import photo_of_fields
 from lookabout.types import Photo
 

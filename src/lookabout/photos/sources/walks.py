@@ -34,7 +34,7 @@ def place_along_tracks(
     tracks = [Path(chosen.track)] if chosen.track else found
     if walk and not tracks:
         raise SourceError("a walk needs a GPX track; put it beside the photos, or give --track")
-    unplaced = [n for n, photo in enumerate(photos) if photo.lat is None and not photo.skipped]
+    unplaced = [n for n, photo in enumerate(photos) if not photo.position and not photo.skipped]
     if tracks and unplaced:
         moments = {number: taken_at(photos[number].path) for number in unplaced}
         track = read_track(tracks) if walk else _stray_track(tracks)

@@ -1,7 +1,7 @@
 // The default codec's encoder: the twin of phone/anchors.py, phone/tree.py and space/tiles.py.
 
 import { ranking, similarities } from "./files.js";
-import { apartM, cartesianM, EARTH_RADIUS_M, RADIANS, spreadM } from "./geo.js";
+import { apartM, cartesianM, EARTH_RADIUS_M, RADIANS } from "./geo.js";
 
 const LEAVES_PER_LOOK = 4;
 const MOST_VIEWS_PER_LOOK = 3000;
@@ -58,7 +58,7 @@ export function packAnchors(anchors, size) {
 
 function nearness(fix, [lat, lon]) {
   const apart = apartM(cartesianM(fix.lat, fix.lon), cartesianM(lat, lon));
-  return Number.isNaN(apart) ? 1 : Math.exp(-0.5 * (apart / spreadM(fix)) ** 2);
+  return Number.isNaN(apart) ? 1 : Math.exp(-0.5 * (apart / fix.spreadM) ** 2);
 }
 
 async function channelFiles(read, name) {
@@ -80,7 +80,7 @@ async function channels(read, signature, fix) {
 }
 
 function tilesNear({ tiles, tile_views: views }, fix) {
-  const reachDeg = (REACH_SIGMAS * spreadM(fix)) / EARTH_RADIUS_M / RADIANS;
+  const reachDeg = (REACH_SIGMAS * fix.spreadM) / EARTH_RADIUS_M / RADIANS;
   const gap = (offsetDeg) => Math.max(Math.abs(offsetDeg) - TILE_DEG / 2, 0);
   return Array.from(tiles, (key, n) => {
     const lat = (Math.floor(key / 2 ** 18) + 0.5) * TILE_DEG - 90;

@@ -21,7 +21,11 @@ export async function loadEngine(inputs, files, runtime) {
       const blocks = [];
       for (const part of parts) blocks.push(await part.describe(picture));
       const signature = new Float32Array(blocks.reduce((sum, block) => sum + block.length, 0));
-      blocks.reduce((at, block) => (signature.set(block, at), at + block.length), 0);
+      let at = 0;
+      for (const block of blocks) {
+        signature.set(block, at);
+        at += block.length;
+      }
       return signature;
     },
     release: () =>
@@ -51,7 +55,7 @@ async function loadPart(file, sizing, weight) {
 function histogram({ words, weights }, idf, { weighting, kernel }) {
   const values = new Float32Array(idf.length);
   const columns = Array.from(words.data, Number);
-  columns.forEach((word, n) => (values[word] += weights.data[n]));
+  for (const [n, word] of columns.entries()) values[word] += weights.data[n];
   for (const word of new Set(columns)) {
     if (weighting === "sqrt-tf-idf") values[word] = Math.sqrt(values[word]);
     if (weighting !== "tf") values[word] *= idf[word];

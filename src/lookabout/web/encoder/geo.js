@@ -1,10 +1,10 @@
-// The parts of geo.py that choosing a channel needs.
+// The parts of space/geo.py that choosing a channel needs.
 
 export const EARTH_RADIUS_M = 6371008.8;
 export const RADIANS = Math.PI / 180;
 
-export function spreadM(fix) {
-  return Math.hypot(fix.accuracy_m / 2.4477, 12.5);
+export function withSpread(fix, radiusM) {
+  return fix && { ...fix, spreadM: Math.hypot(fix.accuracy_m / 2.4477, radiusM / 2) };
 }
 
 export function cartesianM(lat, lon) {

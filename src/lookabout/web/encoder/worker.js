@@ -1,9 +1,10 @@
 // Makes packets away from the page's thread. It only ever downloads: no picture leaves it.
 
-import { request, RequestError } from "../request.js";
+import { RequestError, request } from "../request.js";
 import { encodeAnchors } from "./anchors.js";
 import { loadEngine, RUNTIME_URL } from "./engine.js";
 import { parseJson, unpackFile } from "./files.js";
+import { withSpread } from "./geo.js";
 import { encodeMcvd } from "./mcvd.js";
 import { pack, payloadBytes } from "./packet.js";
 
@@ -39,7 +40,8 @@ async function downloadEngine(card) {
   const counted = () =>
     new TransformStream({
       transform(chunk, stream) {
-        postMessage({ received: (received += chunk.length) });
+        received += chunk.length;
+        postMessage({ received });
         stream.enqueue(chunk);
       },
     });
@@ -75,13 +77,14 @@ async function encode({ picture, context }) {
     return codecFiles.get(url);
   }
   const encoder = card.codec === "anchors" ? encodeAnchors : encodeMcvd;
-  const payload = await encoder(read, signature, context.fix, payloadBytes(BITS, context));
+  const fix = withSpread(context.fix, card.radius_m);
+  const payload = await encoder(read, signature, fix, payloadBytes(BITS, context));
   return { packet: pack(payload, context, card.fingerprint), channelBytes };
 }
 
 let queue = Promise.resolve();
 
-onmessage = ({ data, ports: [port] }) => {
+self.onmessage = ({ data, ports: [port] }) => {
   queue = queue
     .then(() => (data.picture ? encode(data) : currentModel()))
     .then(

@@ -1,0 +1,90 @@
+"""A stored photo's facts, brought up to date by a source or by an edit."""
+
+import re
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path, PurePath
+from typing import Any
+
+from lookabout.errors import LookaboutError
+from lookabout.photos import facts, sources
+from lookabout.photos.facts import HEADING, LABEL, POSITION
+from lookabout.photos.sources.table import as_text, photo_of_fields
+from lookabout.store.photos import EDITED, UNKNOWN, PhotoFile
+from lookabout.types import Row
+
+_NO_ROW = Row(frozenset())
+
+
+def merged(old: PhotoFile, new: PhotoFile) -> PhotoFile:
+    """`old`, with the file of `new` and the facts that its source speaks of.
+
+    A cell that is filled wins. One that is empty, or a column that a table has dropped, clears the
+    fact unless an edit gave it. What the file itself says only replaces what it said before.
+    """
+    row, is_read = new.photo.row or _NO_ROW, bool(new.sha256)
+    kept, origins = facts.facts_of(old.photo), dict(old.origins)
+    offered = facts.facts_of(new.photo)
+    if LABEL not in row.stated:
+        offered.pop(LABEL, None)
+    for name in kept | offered:
+        origin = origins.get(name)
+        # The file may have given these, and is not here to be asked.
+        may_be_own = not is_read and origin == UNKNOWN and name in (POSITION, HEADING, "panorama")
+        is_cleared = name in row.blank or (is_read and row.blank and origin == new.source)
+        if name in row.stated:
+            origins[name] = new.source
+        elif is_cleared and origin not in (None, EDITED) and not may_be_own:
+            del origins[name], kept[name]
+        elif origin:
+            continue
+        if name in offered:
+            kept[name] = offered[name]
+    photo = facts.with_facts(replace(old.photo, path=new.photo.path), kept)
+    if not is_read:  # The views cannot be cut anew.
+        photo = replace(photo, panorama=old.photo.panorama)
+    file = replace(old, photo=photo, origins=origins)
+    file = file if LABEL in origins else _relabelled(file, new)
+    return replace(file, absolute_path=new.absolute_path, sha256=new.sha256 or old.sha256)
+
+
+def edited(old: PhotoFile, changes: Mapping[str, Any], on_plan: bool) -> PhotoFile:
+    """`changes` are read as a table's row would be, and None is an empty cell."""
+    photo = old.photo
+    # One coordinate may be changed alone, and a floor is a plan's only beside x and y.
+    implied = {"x": photo.x, "y": photo.y} if on_plan else {}
+    if changes.keys() & {"lat", "lon"}:
+        implied = {"lat": photo.lat, "lon": photo.lon}
+    cells = {name: as_text(value) for name, value in {"path": "-", **implied, **changes}.items()}
+    try:
+        given = photo_of_fields(Path(), cells)
+    except ValueError as error:
+        raise LookaboutError(f"photo {old.id} was not changed: {error}") from error
+    row = given.row or _NO_ROW
+    spoken_of = row.stated | row.blank
+    if "path" in changes or "panorama" in spoken_of:
+        raise LookaboutError("an edit changes facts; for another picture, add its file")
+    if given.position == photo.position:
+        spoken_of -= {POSITION}
+    kept = {name: value for name, value in facts.facts_of(photo).items() if name not in spoken_of}
+    stated = {name: value for name, value in facts.facts_of(given).items() if name in spoken_of}
+    origins = {name: origin for name, origin in old.origins.items() if name not in spoken_of}
+    photo = sources.named(facts.with_facts(photo, kept | stated))
+    return replace(old, photo=photo, origins=origins | dict.fromkeys(stated, EDITED))
+
+
+def is_named_after_its_file(file: PhotoFile) -> bool:
+    stem = unicodedata.normalize("NFC", PurePath(file.photo.path).stem)
+    pattern = rf"{re.escape(stem)}( \(\d+\))?"
+    return LABEL not in file.origins and bool(re.fullmatch(pattern, file.photo.label or ""))
+
+
+def _relabelled(file: PhotoFile, new: PhotoFile) -> PhotoFile:
+    """A label that no table gave follows the file's name, and yields to a title or a position."""
+    label, paths = file.photo.label, (PurePath(one.absolute_path) for one in (file, new))
+    if new.photo.position or new.photo.title:
+        label = None
+    elif label and len({(path.parent.name, path.stem) for path in paths}) > 1:
+        label = new.photo.label
+    return replace(file, photo=sources.named(replace(file.photo, label=label)))

@@ -1,0 +1,158 @@
+"""Changing an index under its present model: add, sync, edit, remove and restore."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from lookabout.building import changes, intake, merging
+from lookabout.building.identity import identify
+from lookabout.building.intake import Job
+from lookabout.building.report import Report
+from lookabout.building.selection import Selection, nothing_usable, on_frame, part_namesakes, select
+from lookabout.compute.parallel import Mapper, in_parallel
+from lookabout.errors import LookaboutError, SourceError, UnknownPhotoError
+from lookabout.search.reader import Reader
+from lookabout.space.frames import Space
+from lookabout.store import database
+from lookabout.store.locks import writers_turn
+from lookabout.store.photos import PhotoFile, PhotoRows
+from lookabout.store.tables import writing
+from lookabout.store.workspace import Workspace, publish, workspace
+from lookabout.types import Photo, Progress, no_progress
+
+# A larger change would outgrow SQLite's cache and lock readers out, so it is made in a copy.
+_MOST_VIEWS_IN_PLACE = 3000
+# A source that has lost more than this many photos, and more than half, may not be all there.
+_FEW_REMOVALS = 5
+
+
+def add(
+    photos: Sequence[Photo], source: str, index: Reader, progress: Progress, mapper: Mapper
+) -> Report:
+    identified = identify(photos, source, progress)
+    with workspace(index.folder) as work:
+        with index.tables() as tables:
+            chosen = select(identified, tables)
+        report = _apply(chosen, index, work, progress, mapper)
+    if not report.added + chosen.known:
+        raise nothing_usable(report.skipped)
+    return report
+
+
+def sync(
+    photos: Sequence[Photo],
+    source: str,
+    index: Reader,
+    force: bool,
+    approve: Callable[[Report], bool],
+    progress: Progress,
+    mapper: Mapper,
+) -> Report:
+    """`approve` is shown what is about to be done, and says whether to do it."""
+    identified = identify(photos, source, progress)
+    with workspace(index.folder) as work:
+        with index.tables() as tables:
+            chosen = select(identified, tables, is_sync=True)
+        if not force:
+            _check_is_all_there(chosen, source)
+        planned = chosen.report()
+        return _apply(chosen, index, work, progress, mapper) if approve(planned) else planned
+
+
+def edit(photo: str | int, facts: Mapping[str, Any], index: Reader) -> None:
+    with (
+        database.explained(index.folder),
+        writers_turn(index.folder),
+        writing(index.folder) as tables,
+    ):
+        (old, *others), frame = find(tables.photos, [photo], "changed"), tables.setting(Space).frame
+        if others:
+            raise LookaboutError(f"several items share {photo}; give the photo's id")
+        file = on_frame(merging.edited(old, facts, frame == "plan"), frame)
+        chosen = Selection(corrected=[file])
+        part_namesakes(chosen, tables)
+        changes.change(tables, no_progress, corrected=chosen.corrected)
+
+
+def remove(photos: Iterable[str | int], index: Reader) -> int:
+    with workspace(index.folder) as work:
+        with index.tables() as tables:
+            chosen = Selection(removed=find(tables.photos, photos, "removed"))
+        return _apply(chosen, index, work, no_progress, in_parallel).removed
+
+
+def restore(photos: Iterable[str | int] | None, index: Reader) -> Report:
+    """From the bin, each under its old id. None is all of them."""
+    with workspace(index.folder) as work:
+        with index.tables() as tables:
+            frame = tables.setting(Space).frame
+            files = (
+                tables.bin.files().values()
+                if photos is None
+                else find(tables.bin, photos, "restored")
+            )
+            chosen = Selection(described=[on_frame(file, frame) for file in files])
+            part_namesakes(chosen, tables)
+        report = _apply(chosen, index, work, no_progress, in_parallel)
+    return replace(report, added=len(chosen.described))
+
+
+def find(rows: PhotoRows, photos: Iterable[str | int], verb: str) -> list[PhotoFile]:
+    """By id, or by path as it is or as it was added. A path stands for every item of that file."""
+    found: dict[int, PhotoFile] = {}
+    for photo in photos:
+        if isinstance(photo, int):
+            files = rows.files("id", [photo])
+        elif not (files := rows.files("file", [os.path.realpath(photo)])):
+            files = rows.files("path", [photo, os.path.normpath(photo)])
+        if not files:
+            raise UnknownPhotoError(f"{photo} is not in the {rows.name}; nothing was {verb}")
+        if len({file.absolute_path for file in files.values()}) > 1:
+            raise LookaboutError(f"several photos were added as {photo}; give the full path")
+        found |= files
+    return list(found.values())
+
+
+def _check_is_all_there(chosen: Selection, source: str) -> None:
+    removed, problem = len(chosen.removed), ""
+    if not chosen.known + len(chosen.described):
+        raise nothing_usable(chosen.skipped)
+    if removed > max(_FEW_REMOVALS, chosen.of_source / 2):
+        problem = f"no longer has {removed:,} of its {chosen.of_source:,} photos"
+    elif removed and any(os.path.isdir(photo.path) for photo in chosen.skipped):
+        problem = "has a folder that cannot be read"
+    if problem:
+        raise SourceError(
+            f"{source} {problem}, so nothing was changed. Is its drive connected? "
+            "To remove the missing photos, add --force (force=True in Python)"
+        )
+
+
+def _apply(
+    chosen: Selection, index: Reader, work: Workspace, progress: Progress, mapper: Mapper
+) -> Report:
+    described: Iterable[intake.DescribedPhoto] = ()
+    if chosen.described:
+        with index.snapshot() as snapshot:
+            engine = snapshot.model.engine
+        job = Job(engine, engine)
+        staged, unreadable = intake.stage(chosen.described, job, work, progress, mapper)
+        chosen.described = [photo.file for photo in staged]
+        chosen.skipped += unreadable
+        described = intake.described(staged, engine, work, progress)
+    if files := (*chosen.described, *chosen.corrected, *chosen.removed):
+        views = sum(len(intake.yaws_of(file.photo)) for file in files)
+        target = index.folder if views <= _MOST_VIEWS_IN_PLACE else work.copy_of(index.folder)
+        with writing(target, index.folder) as tables:
+            changes.change(
+                tables,
+                progress,
+                removed=chosen.removed,
+                corrected=chosen.corrected,
+                described=described,
+                redrawn_ids=[file.id for file in chosen.described if file.id],
+            )
+        if target != index.folder:
+            publish(target, index.folder)
+    return chosen.report()

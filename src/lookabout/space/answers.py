@@ -1,0 +1,80 @@
+"""When two views are the same answer. Belief, rejection, saliency, survey and eval all ask here."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from lookabout.space import geo
+from lookabout.space.poses import Poses
+from lookabout.space.radius import Radius
+from lookabout.types import Floats, Ints, Mask
+
+_MOST_PAIRS_EACH = 24
+
+
+def sameness(first: Poses, second: Poses, by_distance: Callable[[Floats], Floats | Mask]) -> Floats:
+    """(len(first), len(second)), from 0 to 1.
+
+    Where both name an item, that decides, so two paintings in one room stay apart. Otherwise it
+    is 1 for views of one photo, and what `by_distance` makes of the metres between the others.
+    """
+    named = (first.item[:, None] >= 0) & (second.item >= 0)
+    near = np.nan_to_num(by_distance(distance_table_m(first, second)))
+    same = np.where(named, first.item[:, None] == second.item, near)
+    return np.asarray(np.maximum(same, first.photo[:, None] == second.photo))
+
+
+def same_answer(first: Poses, second: Poses, within_m: float) -> Mask:
+    return sameness(first, second, lambda apart_m: apart_m <= within_m) > 0
+
+
+def distance_table_m(first: Poses, second: Poses) -> Floats:
+    """(len(first), len(second)) straight lines. NaN for an unknown position or another floor."""
+    ours, theirs = first.points_m, second.points_m
+    # Squares of whole-Earth coordinates would lose the centimetres.
+    origin = ours[first.placed][:1].sum(axis=0)
+    ours, theirs = ours - origin, theirs - origin
+    squares = np.vecdot(ours, ours)[:, None] + np.vecdot(theirs, theirs) - 2 * ours @ theirs.T
+    apart_m = np.sqrt(np.abs(squares).astype(np.float32))
+    if first.on_plan.any() or second.on_plan.any():
+        apart_m[first.floor[:, None] != second.floor] = np.nan
+    return np.asarray(apart_m)
+
+
+def offsets_m(poses: Poses, rows: Ints) -> Floats:
+    """(N, K, 2): how far east and north of each view the K views in its `rows` stand."""
+    own, others = poses.position[:, None], poses.position[rows]
+    return others - own if poses.on_plan.any() else geo.offsets_m(own, others)
+
+
+def neighbours(poses: Poses, within_m: float, most: int, within_deg: float | None = None) -> Ints:
+    """(N, most + 1) rows that share each row's item or stand `within_m` of it, nearest first.
+
+    With `within_deg`, those that look the same way come first. Spare slots hold the row itself.
+    The cap keeps a crowd of photos at one spot from costing quadratic time.
+    """
+    from scipy.spatial import KDTree
+
+    # One space for all rules: items, and then floors, lie far apart on an axis of their own.
+    named, own = poses.item >= 0, np.arange(len(poses))[:, None]
+    points = np.nan_to_num(poses.points_m) * ~named[:, None]
+    group = np.where(named, poses.item, -2 - poses.floor.astype(np.int64))
+    group_axis_m = np.unique(group, return_inverse=True)[1] * 10 * within_m
+    arm_m = within_m / (2 * np.sin(np.radians(within_deg / 2))) if within_deg else 0
+    facing = np.nan_to_num(arm_m * np.exp(1j * np.radians(poses.heading)))
+    points = np.column_stack([points, facing.real, facing.imag, group_axis_m])
+    _, found = KDTree(points).query(points, most + 1, distance_upper_bound=1.5 * within_m)
+    found = np.where(found < len(poses), found, own)
+    near = np.linalg.norm(poses.points_m[own] - poses.points_m[found], axis=-1) <= within_m
+    return np.where(near | named[own], found, own)
+
+
+def overlapping_pairs(poses: Poses, radius: Radius, within_deg: float = 40) -> Ints:
+    """(P, 2) rows of different views that should show the same thing."""
+    found = neighbours(poses, radius.overlap_m, _MOST_PAIRS_EACH, within_deg)
+    first, second = np.repeat(np.arange(len(poses)), found.shape[1]), found.ravel()
+    same_photo = poses.photo[first] == poses.photo[second]
+    turn_deg = np.where(same_photo, *(of[first] - of[second] for of in (poses.yaw, poses.heading)))
+    unaligned_views = np.isnan(turn_deg) & ~np.isnan(poses.yaw[first] + poses.yaw[second])
+    keep = (first != second) & ~(np.abs(geo.signed_deg(turn_deg)) > within_deg) & ~unaligned_views
+    return np.column_stack([first[keep], second[keep]])

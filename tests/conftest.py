@@ -18,7 +18,7 @@ from onnx import helper
 from PIL import Image
 
 import lookabout
-from lookabout.cli.town import generate_town
+from lookabout.cli.town import generate_town, square_of
 from lookabout.engines.registry import ENGINES
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -49,13 +49,13 @@ def built_once(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def town_folder(tmp_path_factory):
-    return tmp_path_factory.mktemp("town")
+def town_folder(built_once):
+    return built_once("town", partial(generate_town, squares=10))
 
 
 @pytest.fixture(scope="session")
-def town(town_folder):
-    return generate_town(town_folder, squares=10)
+def town():
+    return [square_of(number) for number in range(10)]
 
 
 @pytest.fixture(scope="session", params=ENGINES)

@@ -17,6 +17,7 @@ from PIL.ExifTags import IFD, Base
 
 import lookabout
 from lookabout import LookaboutError, Walk
+from lookabout.photos import video
 from lookabout.photos.sources.table import MAX_ROWS, photo_of_fields
 from lookabout.photos.sources.track import read_track
 from lookabout.space import geo
@@ -168,6 +169,25 @@ def test_photos_are_placed_along_their_track(tmp_path, zone):
     assert geo.distance_m((a.lat, a.lon), geo.moved(50.0, 8.0, 10, 0)) < 0.1
     assert geo.signed_deg([a.heading - 90, c.heading]) == pytest.approx([0, 0], abs=1)
     assert (a.label, "too close" in b.skipped, "no position" in d.skipped) == (None, True, True)
+
+
+def test_a_video_from_an_upright_phone_is_turned(tmp_path):
+    path, frame = tmp_path / "a.mp4", np.zeros((64, 128, 3), np.uint8)
+    frame[:, :64] = 255
+    film = cv2.VideoWriter(str(path), cv2.VideoWriter_fourcc(*"mp4v"), 2, (128, 64))
+    for _ in range(2):
+        film.write(frame)
+    film.release()
+    data = bytearray(path.read_bytes())
+    at = data.index(b"tkhd") + 44  # The track's matrix, which now says a quarter turn clockwise.
+    data[at : at + 20] = np.array([0, 1 << 16, 0, -1 << 16, 0], ">i4").tobytes()
+    path.write_bytes(data)
+    pixels = np.asarray(video.picture(video.frame_name(str(path), 0), 0))
+    assert (pixels.shape, pixels[:60].min() > 200, pixels[68:].max() < 50) == (
+        (128, 64, 3),
+        True,
+        True,
+    )
 
 
 def test_a_video_is_sampled_by_distance(town, tiny_network, tmp_path):

@@ -88,7 +88,7 @@ class Square:
 def generate_town(folder: Path, squares: int = 12) -> list[Square]:
     """Write a panorama of each square and `references.csv`, which lists them."""
     folder.mkdir(parents=True, exist_ok=True)
-    town = [_square(number) for number in range(squares)]
+    town = [square_of(number) for number in range(squares)]
     with (folder / "references.csv").open("w", newline="", encoding="utf-8") as file:
         table = csv.writer(file)
         table.writerow(["path", "lat", "lon", "heading", "label", "panorama"])
@@ -99,7 +99,7 @@ def generate_town(folder: Path, squares: int = 12) -> list[Square]:
     return town
 
 
-def _square(number: int) -> Square:
+def square_of(number: int) -> Square:
     row, column = divmod(number, 4)
     lat, lon = geo.moved(*_CENTRE, column * _SPACING_M, row * _SPACING_M).tolist()
     lap, name = divmod(number, len(_NAMES))

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from lookabout.building.report import Report
     from lookabout.index import Index, Info
 
-_MOST_STEPS_EACH = 50
+_MOST_STEPS_EACH, _MOST_MOVES = 50, 10
 _WHERE = {"earth": "on the Earth", "plan": "on a plan"}
 
 
@@ -50,8 +50,13 @@ def warn_of_unknown(info: "Info", named: Sequence[str] | None) -> None:
 
 
 def show_plan(planned: "Report") -> None:
+    # When a whole project has moved, that would bury the changes that matter.
+    moved = sum(step.what == ("file",) for step in planned.steps)
+    listed = [step for step in planned.steps if step.what != ("file",) or moved <= _MOST_MOVES]
+    if moved > _MOST_MOVES:
+        say(f"Will follow {moved:,} files that have only moved.")
     for action in ("add", "change", "remove"):
-        steps = [step for step in planned.steps if step.action == action]
+        steps = [step for step in listed if step.action == action]
         for step in steps[:_MOST_STEPS_EACH]:
             say(f"Will {action} {step.path}" + (f": {', '.join(step.what)}" if step.what else ""))
         if steps[_MOST_STEPS_EACH:]:

@@ -107,9 +107,9 @@ export class SurveyMap {
         colouring === "grade" ? GRADES.indexOf(place.grade) / 2 : place.best_confidence;
       const look = {
         radius: hasWedges ? RADIUS_PX + 3 : 5,
-        stroke: Boolean(place.photograph_next),
-        color: MARK_COLOUR,
-        weight: 2,
+        stroke: Boolean(place.photograph_next) || !hasWedges,
+        color: place.photograph_next ? MARK_COLOUR : "#17202b",
+        weight: place.photograph_next ? 3 : 0.5,
         fillColor: shade(chance),
         fillOpacity: hasWedges ? 0 : 1,
       };

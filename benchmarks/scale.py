@@ -233,7 +233,9 @@ def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("index", type=Path, help="a real index, whose signatures are copied")
     parser.add_argument("scratch", type=Path, help="with 2 GB free for each million views")
-    parser.add_argument("--views", type=int, nargs="+", default=[100_000, 1_000_000, 10_000_000])
+    parser.add_argument(
+        "--views", type=int, nargs="+", default=[120, 100_000, 1_000_000, 10_000_000]
+    )
     parser.add_argument("--keep", action="store_true", help="keep the indexes for another run")
     options = parser.parse_args(arguments)
     rows = []

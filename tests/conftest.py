@@ -19,7 +19,6 @@ from PIL import Image
 
 import lookabout
 from lookabout.cli.town import generate_town, square_of
-from lookabout.engines.registry import ENGINES
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -58,7 +57,7 @@ def town():
     return [square_of(number) for number in range(10)]
 
 
-@pytest.fixture(scope="session", params=ENGINES)
+@pytest.fixture(scope="session", params=["learned", "words", "both"])
 def engine(request):
     return request.param
 

@@ -105,6 +105,22 @@ def test_commands_speak_of_the_plan(cli, project, plan, tmp_path):
     assert (feature["geometry"], feature["properties"]["floor"]) == (None, "1")
 
 
+def test_rooms_are_searched_by_photo_and_by_packet(town, tmp_path):
+    """One square stands in for a room."""
+    square, spots = town[2], [(x, y) for x in (-4, 0, 4) for y in (-4, 0, 4)]
+    for number, (x, y) in enumerate(spots):
+        square.photograph(square.shops_heading, x, y).save(tmp_path / f"{number}.jpg", quality=92)
+    rows = [f"{number}.jpg,{x},{y}" for number, (x, y) in enumerate(spots)]
+    (tmp_path / "t.csv").write_text("\n".join(["path,x,y", *rows]))
+    index = lookabout.build(tmp_path / "t.csv", tmp_path / "index", "rooms", radius_m=5)
+    photo = index.describe(square.photograph(square.shops_heading + 5, 3.5, -3))
+    answer, by_packet = (index.session(bits=bits).look(photo) for bits in (None, 128))
+    assert answer.found
+    for best in (answer.candidates[0], by_packet.candidates[0]):
+        assert np.hypot(best.x - 3.5, best.y + 3) < 5
+    assert not index.session().look(square.photograph(square.shops_heading + 180)).found
+
+
 def recall(index, table, **options):
     queries = QuerySet(index, table, no_progress, **options)
     return measure_looks(queries, None, False, no_progress).recall_at_1
@@ -157,14 +173,14 @@ def named(photos):
 @pytest.mark.parametrize(
     ("photos", "pixels", "is_from_table", "engine", "radius_m"),
     [
-        (on_plan(GRID), CEILING, True, "words", 5),
-        (on_earth(GRID), CEILING, True, "words", 5),
+        (on_plan(GRID), CEILING, True, "rooms", 5),
+        (on_earth(GRID), CEILING, True, "rooms", 5),
         (on_earth(GRID), CEILING, False, "both", 25),
         (on_earth(GRID), CLOUD, True, "learned", 25),
         (on_earth(LINE), SKY, True, "learned", 25),
         (on_earth(ROAD), CEILING, True, "learned", 25),
         (on_plan(ROAD), SKY, True, "learned", 15),
-        (on_plan([(0, 0), (0.5, 0), (2, 0)]), CEILING, True, "words", 0.5),
+        (on_plan([(0, 0), (0.5, 0), (2, 0)]), CEILING, True, "rooms", 0.5),
         (named(on_earth(GRID)), SKY, False, "words", 25),
         (named(on_earth(ROAD)), SKY, True, "both", 25),
         (named([Photo("")] * 3), SKY, False, "words", 25),

@@ -1,5 +1,6 @@
 """One visitor's looks, rejections and turns."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -10,7 +11,7 @@ from lookabout.phone import packet
 from lookabout.phone.packet import Packet
 from lookabout.photos.columns import public_part
 from lookabout.photos.decoding import PhotoLike
-from lookabout.search import belief, inputs
+from lookabout.search import belief, inputs, position
 from lookabout.search.belief import Look
 from lookabout.search.guide import ADVISORS, Situation
 from lookabout.search.reader import Reader
@@ -120,7 +121,8 @@ class Session:
         matches = snapshot.match(query, snapshot.views.prior(hints))
         self._looks += (snapshot.look(matches, hints, is_photo=bool(query.details)),)
         self._miniature = query.miniature
-        return self._answer(snapshot, matches, PhotoLook(matches.views.view, matches.scores, hints))
+        record = PhotoLook(matches.views.view, matches.scores, hints)
+        return self._answer(snapshot, matches, record, snapshot.rays(query, matches))
 
     def _receive(self, snapshot: Snapshot, data: bytes) -> Answer:
         received = packet.unpack(data, snapshot.model.card.fingerprint)
@@ -152,8 +154,15 @@ class Session:
             scores = look.scores[first[np.searchsorted(view_ids, views.view)]]
             self._looks += (snapshot.look(Matches(views, scores), look.hints, is_photo=True),)
 
-    def _answer(self, snapshot: Snapshot, matches: Matches, record: Packet | PhotoLook) -> Answer:
+    def _answer(
+        self,
+        snapshot: Snapshot,
+        matches: Matches,
+        record: Packet | PhotoLook,
+        rays: Sequence[position.Ray] = (),
+    ) -> Answer:
         state, visit = self.situation(snapshot).belief, self._visit
+        state = position.nearest_first(state, rays, snapshot.revision.space.radius)
         candidates = _candidates(snapshot, state, self._limit, self._public)
         shown_id = candidates[0].view_id if candidates else 0
         seal = snapshot.seal(int(matches.views.view.max(initial=visit.seal.view_id)))

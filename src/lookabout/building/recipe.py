@@ -53,7 +53,7 @@ def choose_engine(recipe: Recipe, photos: Sequence[Photo], scenery: Scenery) -> 
             return "learned", "the photos are of places outdoors"
         # Where positions are only as good as GPS, finer matching is worth less.
         if scenery.is_indoors and scenery.space.radius_m < STREET_RADIUS_M:
-            return "words", "the photos are of rooms, which differ in their details"
+            return "rooms", "the photos are of places indoors"
         return "both", "the photos may be of places indoors or outdoors"
     if items >= _NEARLY_ALL * len(photos) and scenery.is_compact:
         return "words", "each item has one photo, as in a catalogue or a gallery"

@@ -10,7 +10,7 @@ Source = Annotated[
     Path, typer.Argument(metavar="SOURCE", help="A folder, a table, a video or one photo.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]
-ENGINE = typer.Option(help="auto, learned, words or both.")
+ENGINE = typer.Option(help="auto, learned, words, rooms or both.")
 Words = Annotated[
     str | None,
     typer.Option(

@@ -1,4 +1,4 @@
-"""Both engines as one, for collections that may hold flat things as well as 3D ones.
+"""Both engines as one, for rooms, and for collections that may hold flat things and 3D ones.
 
 The two signatures stand side by side in one sparse vector, so one search and one packet serve both.
 """
@@ -11,14 +11,24 @@ import numpy as np
 from scipy import sparse
 
 from lookabout.compute.names import from_folder, in_folder
-from lookabout.engines.protocol import Engine, Extractor, Files, Trainer, UsualWrong, Verification
+from lookabout.engines.protocol import (
+    Bearings,
+    Engine,
+    Extractor,
+    Files,
+    Trainer,
+    UsualWrong,
+    Verification,
+)
 from lookabout.space.poses import Poses
 from lookabout.space.radius import Radius
 from lookabout.types import Arrays, Description, Ints, Pixels, Progress
 
 # Chance similarities are about eight times larger for the learned engine than for words.
 _SHARES = {"learned": 0.12, "words": 0.88}
-_BONUS_WEIGHTS = {"learned": 0.12, "words": 0.5}
+# By engine, the parts that verify and the weight of each. Rooms' walls, floors and frames are so
+# alike that the learned engine's patches mislead there, though its signature helps.
+BONUS_WEIGHTS = {"both": {"learned": 0.12, "words": 0.5}, "rooms": {"words": 0.5}}
 
 
 class BothExtractor:
@@ -38,8 +48,9 @@ class BothExtractor:
 
 
 class BothTrainer(BothExtractor):
-    def __init__(self, learned: Trainer, words: Trainer) -> None:
+    def __init__(self, name: str, learned: Trainer, words: Trainer) -> None:
         super().__init__(learned, words)
+        self._name = name
         self._parts = {"learned": learned, "words": words}
 
     def fit(
@@ -52,10 +63,11 @@ class BothTrainer(BothExtractor):
     ) -> "BothEngine":
         parts = self._parts.items()
         return BothEngine(
+            self._name,
             *(
                 part.fit(_PartOf(name, features), poses, radius, views, progress)
                 for name, part in parts
-            )
+            ),
         )
 
 
@@ -64,8 +76,9 @@ class BothEngine(BothExtractor):
     kernel = "cosine"
     usual_wrong: ClassVar[UsualWrong] = {"photo": (0.06, 0.15, 300), "signature": (0.03, 0.22, 300)}
 
-    def __init__(self, learned: Engine, words: Engine) -> None:
+    def __init__(self, name: str, learned: Engine, words: Engine) -> None:
         super().__init__(learned, words)
+        self._bonus_weights = BONUS_WEIGHTS[name]
         self._parts = {"learned": learned, "words": words}
         self.inputs = {f"{name}/": part.inputs[""] for name, part in self._parts.items()}
 
@@ -79,7 +92,8 @@ class BothEngine(BothExtractor):
         for name, part in self._parts.items():
             description = part.describe(from_folder(name, features))
             blocks.append(sparse.csr_array(description.signature) * _SHARES[name] ** 0.5)
-            details |= in_folder(name, description.details)
+            if name in self._bonus_weights:
+                details |= in_folder(name, description.details)
         return Description(sparse.hstack(blocks, format="csr"), details)
 
     def words(self, description: Description) -> Ints:
@@ -87,13 +101,18 @@ class BothEngine(BothExtractor):
 
     def verify(self, query: Arrays, references: Sequence[Arrays]) -> Verification:
         found = {
-            name: part.verify(from_folder(name, query), _PartOf(name, references))
-            for name, part in self._parts.items()
+            name: self._parts[name].verify(from_folder(name, query), _PartOf(name, references))
+            for name in self._bonus_weights
         }
-        bonus = np.sum([_BONUS_WEIGHTS[name] * found[name].bonus for name in found], axis=0)
-        return Verification(
-            bonus, found["words"].outline, _BONUS_WEIGHTS["words"] * found["words"].from_afar
-        )
+        bonus = np.sum([self._bonus_weights[name] * found[name].bonus for name in found], axis=0)
+        words = found["words"]
+
+        def bearings(*pair: Arrays) -> Bearings | None:
+            ours, theirs = (from_folder("words", one) for one in pair)
+            return words.bearings(ours, theirs) if words.bearings else None
+
+        from_afar = self._bonus_weights["words"] * words.from_afar
+        return Verification(bonus, words.outline, from_afar, bearings)
 
 
 class _PartOf(Sequence[Arrays]):

@@ -22,6 +22,15 @@ UsualWrong = Mapping[str, tuple[float, float, int]]
 
 
 @dataclass(frozen=True)
+class Bearings:
+    """Where each of two cameras sees the other, in radians clockwise from straight ahead."""
+
+    from_first: float
+    from_second: float
+    matches: int
+
+
+@dataclass(frozen=True)
 class Verification:
     """For each reference of a shortlist, what its local features add to its score."""
 
@@ -31,6 +40,8 @@ class Verification:
     # The part of the bonus that says nothing of where the visitor stands, since the reference
     # shows the same thing from much nearer or farther.
     from_afar: Floats | float = 0.0
+    # From two pictures' details, if these can tell.
+    bearings: Callable[[Arrays, Arrays], Bearings | None] | None = None
 
 
 class Extractor(Protocol):

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import get_args
 
 from lookabout.compute.names import from_folder
+from lookabout.compute.recent import Recent
 from lookabout.engines.protocol import Engine
 from lookabout.engines.registry import load_engine
 from lookabout.papers.mcvd.codec import McvdCodec
@@ -18,6 +19,8 @@ from lookabout.store.queries import damaged
 from lookabout.store.settings import ModelCard, fingerprint
 from lookabout.store.tables import Tables
 from lookabout.types import Description, Pixels
+
+_KEPT_BEARINGS = 50_000
 
 CODECS: Mapping[str, Codec] = {
     "anchors": AnchorCodec(),
@@ -38,6 +41,7 @@ class FrozenModel:
         self.engine: Engine = load_engine(
             self.card.engine, from_folder("engine", self.files), threads
         )
+        self.bearings = Recent(_KEPT_BEARINGS)  # between views, whose details never change
         self.tree = Tree.whole(lambda name: self.files[f"codec/{name}"])
 
     @cached_property

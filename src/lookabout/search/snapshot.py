@@ -7,16 +7,18 @@ from functools import partial
 
 import numpy as np
 
-from lookabout.engines.protocol import Verification
+from lookabout.engines.protocol import Bearings, Verification
 from lookabout.phone.encoding import make_packet
 from lookabout.phone.files import Downloads
 from lookabout.phone.packet import Packet
+from lookabout.search import position
 from lookabout.search.belief import VIEWS_PER_LOOK, Look, Prior
 from lookabout.search.retrieval import StoredViews
 from lookabout.search.revision import Revision
 from lookabout.search.visit import Seal
 from lookabout.space.answers import same_answer
 from lookabout.space.poses import NO_POSES, Poses
+from lookabout.space.radius import STREET_RADIUS_M
 from lookabout.store.tables import Tables
 from lookabout.types import Description, Floats, Hints, Ints, Outline
 
@@ -62,6 +64,24 @@ class Snapshot:
         is_place = best.views.item[: len(checked)] < 0
         best.scores[: len(checked)] += verified.bonus - is_place * verified.from_afar
         return replace(best, verification=verified)
+
+    def rays(self, query: Description, matches: Matches) -> list[position.Ray]:
+        """Indoors, where a step matters: towards the visitor, from the best matching places."""
+        radius, verified = self.revision.space.radius, matches.verification
+        if not verified or not (bearings := verified.bearings) or radius.m >= STREET_RADIUS_M:
+            return []
+        views = matches.views[np.argsort(-matches.scores)[: position.SIGHTED_VIEWS]]
+        views = views[views.placed & (views.item < 0)]
+        views = views[np.argsort(views.view)]
+        details, ids = list(self.tables.details(views.view)), views.view.tolist()
+
+        def between(one: int, other: int) -> Bearings | None:
+            find = partial(bearings, details[one], details[other])
+            return self.model.bearings.get((ids[one], ids[other]), find)
+
+        return position.rays(
+            views, [bearings(one, query.details) for one in details], between, radius
+        )
 
     def match_packet(self, packet: Packet, hints: Hints) -> Matches:
         """A packet that was searched for lately, with the same fix and category, is not again."""

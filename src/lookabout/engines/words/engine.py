@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import ClassVar
 
 import numpy as np
@@ -95,9 +95,11 @@ class WordsEngine(WordsTrainer):
         return np.asarray(sparse.csr_array(description.signature).indices)
 
     def verify(self, query: Arrays, references: Sequence[Arrays]) -> Verification:
-        from lookabout.engines.words.verification import verify  # Packets skip Numba.
+        # Packets skip Numba.
+        from lookabout.engines.words.bearings import bearings
+        from lookabout.engines.words.verification import verify
 
-        return verify(query, references, self._options.verification)
+        return replace(verify(query, references, self._options.verification), bearings=bearings)
 
     def _signature(self, words: Ints, weights: Floats) -> Signatures:
         """MCVD equation 2. The square root keeps repeated features from drowning the rest."""

@@ -1,0 +1,55 @@
+"""Where two cameras stand from each other, by the essential matrix of their matched features."""
+
+import math
+
+import numpy as np
+
+from lookabout.engines.protocol import Bearings
+from lookabout.engines.words.verification import match, ransac
+from lookabout.types import Arrays, Floats
+
+# In longer sides of the picture: a phone's main camera. A fifth more or less changes little.
+_FOCAL_LENGTH = 0.72
+_TOLERANCE = 0.004  # in focal lengths: about 1.5 pixels
+_FEWEST_MATCHES, _FEWEST_IN_FRONT = 12, 10
+# In baselines. Farther points still show which way the camera turned.
+_FARTHEST_POINT = 200
+# Both cameras are held at about one height, so a steeper baseline is a wrong solution.
+_STEEPEST_BASELINE = 0.4
+
+
+def bearings(first: Arrays, second: Arrays) -> Bearings | None:
+    import cv2
+
+    # With one cell for all, no match is lost to the vocabulary. That is too slow for a shortlist.
+    ours, theirs = ((0 * one["cells"], one["codes"].view(np.uint64)) for one in (first, second))
+    pairs, weights = match(*ours, *theirs)
+    frames = [
+        one["frames"][rows].astype(np.float32)
+        for one, rows in zip((first, second), pairs.T, strict=True)
+    ]
+    inliers = ransac(frames[0], frames[1], weights)
+    if inliers.sum() < _FEWEST_MATCHES:
+        return None
+    here, there = (
+        _rays(frames[0][inliers], first["size"]),
+        _rays(frames[1][inliers], second["size"]),
+    )
+    essential, agree = cv2.findEssentialMat(
+        here, there, np.eye(3), cv2.USAC_MAGSAC, 0.99, _TOLERANCE
+    )
+    if essential is None or essential.shape != (3, 3):
+        return None
+    in_front, turn, shift, *_ = cv2.recoverPose(
+        essential, here, there, np.eye(3), distanceThresh=_FARTHEST_POINT, mask=agree
+    )
+    # Each camera's centre in the other's axes: right, down and ahead.
+    of_second, of_first = (-turn.T @ shift).ravel(), shift.ravel()
+    if in_front < _FEWEST_IN_FRONT or abs(of_second[1]) > _STEEPEST_BASELINE:
+        return None
+    from_first, from_second = (math.atan2(at[0], at[2]) for at in (of_second, of_first))
+    return Bearings(from_first, from_second, in_front)
+
+
+def _rays(frames: Floats, size: Floats) -> Floats:
+    return np.asarray((frames[:, :2] - size / 2) / (_FOCAL_LENGTH * size.max()), np.float64)

@@ -109,7 +109,8 @@ async def measure(server, packets, photos):
     )
     print_row(f"{LOAD_CLIENTS} clients for {LOAD_S} s: looks, by status", dict(looks))
     print_row("adds and removes meanwhile, by status", dict(changes))
-    print_row("memory after each add and remove, MB", " ".join(f"{mb:.0f}" for mb in memory_mb))
+    ends = f"{memory_mb[0]:.0f} / {memory_mb[-1]:.0f}"
+    print_row("memory after the first / the last add and remove, MB", ends)
 
 
 def main(arguments=None):

@@ -133,6 +133,16 @@ def test_a_table_alone_corrects_facts(project, index, tmp_path):
     assert (len(photos), photos[2].extra, photos[2].lat) == (4, {"title": "Irises"}, 47.1)
 
 
+def test_a_table_of_corrections_never_removes_and_the_main_one_does(project, index):
+    for number in (0, 1):
+        fixes = project.table("file,year", f"photos/{number}.jpg,1889", name="fixes.csv")
+        assert steps(index.sync(fixes)) == [("change", f"{number}.jpg", "year")]
+    index.add(project.photo(4))
+    assert index.sync(project.table(HEADER, *ROWS, "photos/4.jpg,Late,1,2,")).changed == 1
+    report = index.sync(project.table(HEADER, *ROWS[1:]))
+    assert steps(report) == [("remove", "0.jpg"), ("remove", "4.jpg")]
+
+
 def test_a_source_that_looks_unmounted_is_refused(project):
     index = project.build(project.folder / "photos")
     for number in range(1, 10):

@@ -27,15 +27,13 @@ def set_public(folder: Path, shown: Sequence[str], hidden: Sequence[str]) -> Non
     """Names are case-folded."""
     if always := [name for name in hidden if is_public(name, ())]:
         raise LookaboutError(f"visitors always see a column called {always[0]}; rename it")
-
-    def changed(columns: Columns) -> Columns:
-        return replace(columns, public=sorted({*columns.public, *shown} - {*hidden}))
-
     with reading(folder) as tables:  # A read-only replica may be started with the same options.
-        if changed(columns := tables.setting(Columns)) == columns:
-            return
+        public = set(tables.setting(Columns).public)
+    if public.issuperset(shown) and public.isdisjoint(hidden):
+        return
     with _changing(folder) as tables:
-        tables.put_setting(changed(tables.setting(Columns)))
+        columns = tables.setting(Columns)
+        tables.put_setting(replace(columns, public=sorted({*columns.public, *shown} - {*hidden})))
 
 
 def set_floor_picture(

@@ -11,7 +11,7 @@ from lookabout.errors import LookaboutError
 from lookabout.photos import facts, sources
 from lookabout.photos.facts import HEADING, LABEL, POSITION
 from lookabout.photos.sources.table import as_text, photo_of_fields
-from lookabout.store.photos import EDITED, UNKNOWN, PhotoFile
+from lookabout.store.photos import EDITED, UNKNOWN, UPLOADED, PhotoFile
 from lookabout.types import Row
 
 _NO_ROW = Row(frozenset())
@@ -32,7 +32,8 @@ def merged(old: PhotoFile, new: PhotoFile) -> PhotoFile:
         origin = origins.get(name)
         # The file may have given these, and is not here to be asked.
         may_be_own = not is_read and origin == UNKNOWN and name in (POSITION, HEADING, "panorama")
-        is_cleared = name in row.blank or (is_read and row.blank and origin == new.source)
+        is_dropped = is_read and bool(row.blank) and origin == new.source != UPLOADED
+        is_cleared = name in row.blank or is_dropped
         if name in row.stated:
             origins[name] = new.source
         elif is_cleared and origin not in (None, EDITED) and not may_be_own:

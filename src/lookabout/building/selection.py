@@ -1,7 +1,6 @@
 """What a source means for an index: the photos to add, change, remove or skip."""
 
-import os
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
@@ -10,11 +9,12 @@ from pathlib import PurePath
 from lookabout.building import merging
 from lookabout.building.identity import is_intact, is_named_by_table, is_on_disk, pair
 from lookabout.building.intake import skip
+from lookabout.building.ownership import owned_ids
 from lookabout.building.report import Report, Step
 from lookabout.errors import SourceError
 from lookabout.photos import facts, sources
 from lookabout.space.frames import Frame, Space
-from lookabout.store.photos import UNKNOWN, UPLOADED, PhotoFile
+from lookabout.store.photos import UPLOADED, PhotoFile
 from lookabout.store.tables import Tables
 from lookabout.types import Photo
 
@@ -55,12 +55,13 @@ def select(
         known |= index.photos.files("sha256", [file.sha256 for file in listed])
     paired = pair(listed, known.values(), is_sync)
     frame = index.setting(Space).frame if index else None
-    if is_sync:
-        _choose_removals(listed[0].source, known, paired, chosen)
-    for file in chosen.removed:
-        del known[file.id]
+    owned = owned_ids(listed[0].source, known.values(), paired.values()) if is_sync else set()
+    chosen.of_source = len(owned)
+    chosen.removed = [known.pop(n) for n in sorted(owned - {old.id for old in paired.values()})]
     for number, old in paired.items():
-        known[old.id] = _choose_change(old, on_frame(listed[number], frame), is_sync, chosen)
+        known[old.id] = _choose_change(
+            old, on_frame(listed[number], frame), old.id in owned, chosen
+        )
 
     twins = defaultdict(list)
     for file in known.values():
@@ -109,10 +110,10 @@ def _once_each(identified: Sequence[PhotoFile], chosen: Selection) -> list[Photo
     return listed
 
 
-def _choose_change(old: PhotoFile, new: PhotoFile, is_sync: bool, chosen: Selection) -> PhotoFile:
+def _choose_change(old: PhotoFile, new: PhotoFile, is_owned: bool, chosen: Selection) -> PhotoFile:
     """Returns the photo as it will be."""
     is_elsewhere = new.absolute_path != old.absolute_path
-    is_copy = is_elsewhere and not is_sync and is_intact(old)
+    is_copy = is_elsewhere and not is_owned and is_intact(old)
     stays = not is_elsewhere or is_copy or not new.sha256 or old.source == UPLOADED
     if stays:
         photo = replace(new.photo, path=old.photo.path)
@@ -120,7 +121,7 @@ def _choose_change(old: PhotoFile, new: PhotoFile, is_sync: bool, chosen: Select
     # A plain folder has nothing new to say about a file that has not changed.
     is_same_file = (new.absolute_path, new.sha256) == (old.absolute_path, old.sha256)
     file = old if is_same_file and not new.photo.row else merging.merged(old, new)
-    if old.source != UPLOADED and (is_sync or not stays):
+    if is_owned or not stays:
         file = replace(file, source=new.source)
 
     is_redrawn = (file.sha256, file.photo.panorama) != (old.sha256, old.photo.panorama)
@@ -150,29 +151,6 @@ def _is_copy(file: PhotoFile, twin: PhotoFile) -> bool:
     is_other_item = is_named and photo.item != other.item
     is_other_place = is_placed and (photo.position, photo.floor) != (other.position, other.floor)
     return not (is_other_item or is_other_place)
-
-
-def _choose_removals(
-    source: str, known: dict[int, PhotoFile], paired: dict[int, PhotoFile], chosen: Selection
-) -> None:
-    """The photos that came from this source, or from it under an earlier name, and have left it."""
-
-    def origin(file: PhotoFile) -> str:
-        return os.path.dirname(file.absolute_path) if file.source == UNKNOWN else file.source
-
-    own, is_folder = {source}, os.path.isdir(source)
-    sizes = Counter(map(origin, known.values()))
-    if all(file.source != source for file in known.values()):
-        # A source that lists most of another's photos is that one, moved or renamed.
-        listed = Counter(map(origin, paired.values()))
-        own |= {name for name in listed if 2 * listed[name] >= sizes[name]}
-        own -= {name for name in own if is_folder and sources.lists_photos(name)}
-    claimed = {old.id for old in paired.values()}
-    for file in (file for file in known.values() if file.source != UPLOADED):
-        is_inside = is_folder and file.absolute_path.startswith(os.path.join(source, ""))
-        if origin(file) in own or (is_inside and (file.id in claimed or not is_on_disk(file))):
-            chosen.of_source += 1
-            chosen.removed += [] if file.id in claimed else [file]
 
 
 def part_namesakes(chosen: Selection, index: Tables | None) -> None:

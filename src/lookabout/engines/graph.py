@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -128,4 +128,14 @@ class Graph:
         # Workers that go on spinning after a run would take a core from the search that follows.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         options.add_session_config_entry("session.dynamic_block_base", "4")  # Evens the load.
+        _share_one_arena()
+        options.add_session_config_entry("session.use_env_allocators", "1")
         return onnxruntime.InferenceSession(self.serialised, options, ["CPUExecutionProvider"])
+
+
+@cache
+def _share_one_arena() -> None:
+    """A thread runs its graphs in turn, so they can use the same working memory."""
+    kind, memory = onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, onnxruntime.OrtMemType.DEFAULT
+    cpu = onnxruntime.OrtMemoryInfo("Cpu", kind, 0, memory)
+    onnxruntime.create_and_register_allocator(cpu, onnxruntime.OrtArenaCfg({}))

@@ -38,7 +38,7 @@ _BYTES_PER_PIXEL = {
 _COSTLY_HEIF_FACTOR = 4
 # Photos that need more are decoded one at a time, however many threads there are.
 _LARGE_BYTES = 100_000_000
-_TILE_PX = 1024
+_TILE_PX = 512
 _MOST_SCANS = 200
 _START_OF_SCAN = b"\xff\xda"
 

@@ -6,7 +6,6 @@ the event loop.
 """
 
 import asyncio
-import io
 import math
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -28,8 +27,10 @@ class Guest:
     """One request's photo."""
 
     stay: asyncio.Timeout
-    body: io.BytesIO = field(default_factory=io.BytesIO)
+    # One buffer that grew would leave ever larger holes in the heap.
+    chunks: list[bytes] = field(default_factory=list)
     size_bytes: int = 0
+    has_left: bool = False
     is_served: bool = False  # A thread has it, so it cannot be turned out.
 
 
@@ -54,7 +55,8 @@ class Room:
 
     def take(self, guest: Guest, chunk: bytes) -> None:
         if guest in self._guests:
-            guest.size_bytes += guest.body.write(chunk)
+            guest.chunks.append(chunk)
+            guest.size_bytes += len(chunk)
             self._held_bytes += len(chunk)
         while guest in self._guests and self._held_bytes > self._capacity_bytes:
             waiting = (one for one in self._guests if not one.is_served)
@@ -68,13 +70,13 @@ class Room:
     def empty(self, guest: Guest) -> None:
         """Its photo has been decoded, so the file is no longer needed."""
         self._held_bytes -= guest.size_bytes
-        guest.size_bytes, guest.body = 0, io.BytesIO()
+        guest.size_bytes, guest.chunks = 0, []
 
     def _release(self, guest: Guest) -> None:
         if guest in self._guests:
             self._guests.remove(guest)
             self._held_bytes -= guest.size_bytes
-            guest.body.close()
+            guest.has_left, guest.chunks = True, []
 
 
 class Lane:
@@ -94,7 +96,8 @@ class Lane:
         try:
             self._call_next()
             await turn.wait()
-            return await asyncio.wrap_future(self._pool.submit(work, guest.body.getvalue()))
+            guest.chunks = [b"".join(guest.chunks)]
+            return await asyncio.wrap_future(self._pool.submit(work, guest.chunks[0]))
         finally:
             self._waiting.pop(guest, None)
             self._free_threads += guest.is_served
@@ -102,7 +105,7 @@ class Lane:
             self._call_next()
 
     def _call_next(self) -> None:
-        if self._free_threads and (ready := [one for one in self._waiting if not one.body.closed]):
+        if self._free_threads and (ready := [one for one in self._waiting if not one.has_left]):
             guest = min(ready, key=lambda one: one.size_bytes)
             guest.is_served = True
             self._free_threads -= 1

@@ -17,6 +17,7 @@ from lookabout.server import settings
 from lookabout.server.admission import Lane, Room
 from lookabout.server.bodies import chunks
 from lookabout.server.guards import is_operator
+from lookabout.server.memory import return_free_pages
 from lookabout.server.replies import AdviceReply, AnswerReply, binary, private, problems
 from lookabout.session import Session
 from lookabout.types import Answer
@@ -116,4 +117,5 @@ def _decoding_bytes(photo: bytes) -> int:
 
 def _decoded_within_limit(photo: bytes) -> Image.Image:
     _decoding_bytes(photo)
+    return_free_pages()
     return Image.fromarray(query_pixels(photo))

@@ -92,7 +92,7 @@ def test_a_form_that_is_cut_short_adds_nothing(server):
 def test_visitors_have_a_limit_that_fits_phones(server):
     large = encoded(Image.new("1", (9000, 9000)), "PNG")
     reply = server.http.post("/api/look/photo", content=large)
-    assert (reply.status_code, "63 megapixels" in reply.text) == (413, True)
+    assert (reply.status_code, "49 megapixels" in reply.text) == (413, True)
     phone = encoded(Image.new("RGB", (4000, 3000)), "PNG", compress_level=1)
     assert server.http.post("/api/look/photo", content=phone).status_code == 200
 
@@ -140,3 +140,22 @@ def test_the_largest_gives_way_and_the_smallest_goes_first():
 
     asyncio.run(crowd())
     assert order == [(40, 429), (6, 429), (90, 429), 45, 7, 8, 9, 100]
+
+
+def test_a_large_decode_turns_the_largest_of_the_others_out():
+    async def wait(room, size):
+        async with room.admit() as guest:
+            room.take(guest, bytes(size))
+            await asyncio.sleep(0.2)
+
+    async def crowd():
+        room = Room(100)
+        others = [asyncio.create_task(wait(room, size)) for size in (50, 5)]
+        await asyncio.sleep(0.01)
+        async with room.admit() as guest:
+            room.take(guest, bytes(30))
+            assert await Lane(1, 1).run(guest, len, room.decoding(guest, spare_bytes=10)) == 30
+        return await asyncio.gather(*others, wait(room, 95), return_exceptions=True)
+
+    refused, *served = asyncio.run(crowd())
+    assert (refused.status_code, served) == (429, [None, None])

@@ -27,13 +27,13 @@ WORKING_SIDE_PX = 512
 # What each format's decoder holds for a pixel at most, with the picture that it fills.
 _BYTES_PER_PIXEL = {
     "JPEG": 4,
-    "PNG": 4,
+    "PNG": 5,
     "WEBP": 17,
     "TIFF": 12,
     "AVIF": 20,
     "HEIF": 5,
     "BMP": 5,
-    "GIF": 4,
+    "GIF": 5,
 }
 _COSTLY_HEIF_FACTOR = 4
 # Photos that need more are decoded one at a time, however many threads there are.
@@ -62,7 +62,8 @@ def opened(photo: PhotoLike) -> Iterator[Image.Image]:
             return
         if (len(photo) if isinstance(photo, bytes) else os.path.getsize(photo)) > MAX_FILE_BYTES:
             raise TooLargeError(f"larger than the limit of {MAX_FILE_BYTES // 10**6:,} MB")
-        file = io.BytesIO(photo) if isinstance(photo, bytes) else photo
+        # Pillow would ask a bare BytesIO for its buffer, which copies it.
+        file = io.BufferedReader(io.BytesIO(photo)) if isinstance(photo, bytes) else photo
         with Image.open(file, formats=tuple(_BYTES_PER_PIXEL)) as image:
             if _stored_pixels(image) > MAX_PIXELS:
                 raise TooLargeError(too_large)
@@ -126,7 +127,7 @@ def _prepare(image: Image.Image, side_px: int) -> int:
     )
     is_costly = kind == "HEIF" and (is_drafted or not is_usual)
     per_pixel = _BYTES_PER_PIXEL.get(kind, 0) * (_COSTLY_HEIF_FACTOR if is_costly else 1)
-    return round(2 * samples + per_pixel * _stored_pixels(image))
+    return round(2.2 * samples + per_pixel * _stored_pixels(image))
 
 
 def _stored_pixels(image: Image.Image) -> int:

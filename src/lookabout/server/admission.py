@@ -7,9 +7,9 @@ the event loop.
 
 import asyncio
 import math
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager
+from contextlib import AbstractContextManager, asynccontextmanager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -58,19 +58,33 @@ class Room:
             guest.chunks.append(chunk)
             guest.size_bytes += len(chunk)
             self._held_bytes += len(chunk)
-        while guest in self._guests and self._held_bytes > self._capacity_bytes:
-            waiting = (one for one in self._guests if not one.is_served)
-            largest = max(waiting, key=lambda one: one.size_bytes)
-            self._release(largest)
-            if largest is not guest:
-                largest.stay.reschedule(-math.inf)
+        self._make_room(guest)
         if guest not in self._guests:
             raise busy()
 
-    def empty(self, guest: Guest) -> None:
-        """Its photo has been decoded, so the file is no longer needed."""
-        self._held_bytes -= guest.size_bytes
-        guest.size_bytes, guest.chunks = 0, []
+    @contextmanager
+    def decoding(self, guest: Guest, spare_bytes: int) -> Iterator[None]:
+        """A large photo needs the memory, so others have only `spare_bytes`. Then its file goes."""
+        usual_bytes = self._capacity_bytes
+        self._capacity_bytes = min(guest.size_bytes + spare_bytes, usual_bytes)
+        self._make_room(guest)
+        try:
+            yield
+        finally:
+            self._capacity_bytes = usual_bytes
+            self._held_bytes -= guest.size_bytes
+            guest.size_bytes, guest.chunks = 0, []
+
+    def _make_room(self, running: Guest) -> None:
+        while self._held_bytes > self._capacity_bytes:
+            if not (
+                waiting := [one for one in self._guests if one.size_bytes and not one.is_served]
+            ):
+                return
+            largest = max(waiting, key=lambda one: one.size_bytes)
+            self._release(largest)
+            if largest is not running:
+                largest.stay.reschedule(-math.inf)
 
     def _release(self, guest: Guest) -> None:
         if guest in self._guests:
@@ -88,8 +102,13 @@ class Lane:
         self._most_waiting = most_waiting
         self._waiting: dict[Guest, asyncio.Event] = {}
 
-    async def run(self, guest: Guest, work: Callable[[bytes], Result]) -> Result:
-        """`work` is given the guest's photo."""
+    async def run(
+        self,
+        guest: Guest,
+        work: Callable[[bytes], Result],
+        during: AbstractContextManager[None] | None = None,
+    ) -> Result:
+        """`work` is given the guest's photo. `during` is entered when its turn has come."""
         if len(self._waiting) >= self._most_waiting:
             raise busy()
         turn = self._waiting[guest] = asyncio.Event()
@@ -97,7 +116,8 @@ class Lane:
             self._call_next()
             await turn.wait()
             guest.chunks = [b"".join(guest.chunks)]
-            return await asyncio.wrap_future(self._pool.submit(work, guest.chunks[0]))
+            with during or nullcontext():
+                return await asyncio.wrap_future(self._pool.submit(work, guest.chunks[0]))
         finally:
             self._waiting.pop(guest, None)
             self._free_threads += guest.is_served

@@ -2,12 +2,14 @@
 
 import gzip
 import hashlib
+import io
 import mimetypes
 import threading
 from collections.abc import AsyncIterator
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Annotated
+from tempfile import SpooledTemporaryFile
+from typing import IO, Annotated
 from urllib.parse import urlencode
 
 import numpy as np
@@ -167,17 +169,20 @@ def _file(
             return Response(None, 304, headers)
     if compress and "gzip" in request.headers.get("accept-encoding", ""):
         with _compressing:  # Or every phone in a crowd would compress the encoder for itself.
-            data, headers["Content-Encoding"] = _gzipped(data), "gzip"
-    if len(data) <= _CHUNK_BYTES:
+            (file, size), headers["Content-Encoding"] = _gzipped(data), "gzip"
+    elif len(data) > _CHUNK_BYTES:
+        file, size = io.BytesIO(data), len(data)
+    else:
         return Response(data, 200, headers, media_type)
-    headers["Content-Length"] = str(len(data))
-    return StreamingResponse(_in_chunks(data), 200, headers, media_type)
+    headers["Content-Length"] = str(size)
+    return StreamingResponse(_in_chunks(file, size), 200, headers, media_type)
 
 
-async def _in_chunks(data: bytes) -> AsyncIterator[bytes]:
-    """A slow reader then holds one chunk, and not a copy of the file."""
-    for start in range(0, len(data), _CHUNK_BYTES):
-        yield data[start : start + _CHUNK_BYTES]
+async def _in_chunks(file: IO[bytes], size: int) -> AsyncIterator[bytes]:
+    """A slow reader then holds one chunk, and not a copy. On the event loop, readers take turns."""
+    for start in range(0, size, _CHUNK_BYTES):
+        file.seek(start)
+        yield file.read(_CHUNK_BYTES)
 
 
 def _tag(data: bytes) -> str:
@@ -188,8 +193,10 @@ _kept_tag = lru_cache(maxsize=32)(_tag)
 
 
 @lru_cache(maxsize=32)
-def _gzipped(data: bytes) -> bytes:
-    return gzip.compress(data, 5, mtime=0)
+def _gzipped(data: bytes) -> tuple[IO[bytes], int]:
+    """On the disk if it is large, as an encoder's graphs are."""
+    file = SpooledTemporaryFile(_CHUNK_BYTES)  # noqa: SIM115
+    return file, file.write(gzip.compress(data, 5, mtime=0))
 
 
 @cache

@@ -86,8 +86,8 @@ def routes(index: Index) -> APIRouter:
                 room.take(guest, chunk)
             is_short = guest.size_bytes <= settings.SMALL_PHOTO_BYTES
             if not (answer := await quick.run(guest, look_if_small) if is_short else None):
-                small = await slow.run(guest, _decoded_within_limit)
-                room.empty(guest)
+                making_way = room.decoding(guest, settings.HELD_BESIDE_LARGE_PHOTO_BYTES)
+                small = await slow.run(guest, _decoded_within_limit, making_way)
                 answer = await quick.run(guest, lambda _: look(small))
         return private(AnswerReply.of(answer, search.save()))
 

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 MAX_PACKET_BYTES = 1024
 MAX_PHOTO_BYTES = 64_000_000
 MAX_UPLOAD_BYTES, MAX_UPLOAD_FILES = 1_000_000_000, 1000
-# What decoding a visitor's photo may take. That fits any phone's JPEG, and a 50-megapixel HEIC.
-MAX_DECODING_BYTES = 255_000_000
+# What decoding a visitor's photo may take. That fits any phone's JPEG, and a 48-megapixel HEIC.
+MAX_DECODING_BYTES = 245_000_000
 # A photo whose file or decoding is larger than this waits in a queue of its own.
-SMALL_PHOTO_BYTES = 16_000_000
+SMALL_PHOTO_BYTES = 8_000_000
 # Of one worker: visitors' photos that are arriving or waiting, and changes that are waiting.
-MAX_HELD_BYTES = 80_000_000
+MAX_HELD_BYTES = 72_000_000
+HELD_BESIDE_LARGE_PHOTO_BYTES = 24_000_000
 MAX_WAITING_PHOTOS, MAX_WAITING_LARGE_PHOTOS = 96, 8
 MAX_WAITING_CHANGES = 8
 BODY_TIMEOUT_S, STALL_TIMEOUT_S = 120, 30

@@ -105,7 +105,7 @@ def claiming(jpeg, marker, width, height):
 def test_a_jpeg_is_judged_by_what_its_decoder_must_hold():
     small, limit = Image.new("RGB", (16, 16)), settings.MAX_DECODING_BYTES
     plain = claiming(encoded(small, "JPEG"), b"\xff\xc0", 16_320, 12_240)
-    assert decoding.decoding_bytes(plain, limit) < settings.SMALL_PHOTO_BYTES
+    assert decoding.decoding_bytes(plain, limit) < limit / 10
     progressive = encoded(small, "JPEG", progressive=True)
     scan = plain.index(b"\xff\xda")
     one_colour_a_scan = plain[:scan] + bytes.fromhex("ffda0008010100003f00") + plain[scan + 14 :]

@@ -35,6 +35,11 @@ def sections(data, scratch):
             *pair("ukbench"),
         ],
         "indoors": ["indoors", data / "museum"],
+        "streets": ["places", "streets", *pair("london"), index("london-best"), pair("london")[1]],
+        "things": ["things", *pair("covers"), data / "lund", pair("ukbench")[1]],
+        "positions": ["places", "positions", *pair("museum"), *pair("cambridge"), *pair("london")],
+        "walks": ["places", "walks", *pair("london")],
+        "release": ["release", "736147b", *(data / n for n in ("london", "cambridge", "covers"))],
         "turns": ["accuracy", "turns", *pair("cambridge")],
         "rates-london": ["accuracy", "rates", *pair("london")],
         "rates-covers": ["accuracy", "rates", *pair("covers")],
@@ -61,7 +66,8 @@ def build(folder, data):
         words = lookabout.WordsOptions(branching=100, depth=3)
         lookabout.build(data / "london" / "references.csv", folder, "words", words=words)
     else:
-        lookabout.build(data / folder.name / "references.csv", folder)
+        name, _, quality = folder.name.partition("-")
+        lookabout.build(data / name / "references.csv", folder, quality=quality or "standard")
 
 
 def write_section(name, tables):

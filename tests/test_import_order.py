@@ -14,7 +14,7 @@ LAYERS = [
     {"engines", "store", "phone", "papers"},
     {"search"},
     {"building", "survey"},
-    {"__init__", "index", "session", "client"},
+    {"__init__", "index", "session", "tracking", "client"},
     {"evaluation", "server", "cli", "__main__"},
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}

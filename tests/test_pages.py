@@ -5,6 +5,7 @@ import io
 import re
 import shutil
 from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -329,6 +330,23 @@ def test_a_plan_is_drawn_floor_by_floor(browser, served, cli, project, tmp_path)
                 expect(page.locator(".leaflet-tooltip")).to_contain_text("2.jpg")
                 page.get_by_label("Floor").select_option("Ground")
                 expect(page.locator("#map img")).to_have_count(0)
+
+
+def test_a_walk_is_drawn_floor_by_floor(browser, cli, shops, blank, tmp_path):
+    walk = tmp_path / "walk"
+    walk.mkdir()
+    first, second = (Path(shutil.copy(p, walk)) for p in sorted((shops / "first").iterdir())[:2])
+    blank.save(walk / "lens cap.jpg")
+    (tmp_path / "plan.csv").write_text(f"path,x,y,floor\n{first},1,2,Ground\n{second},3,2,<b>1")
+    index = lookabout.build(tmp_path / "plan.csv", tmp_path / "index", "words")
+    result = cli("track", index.folder, walk, "--export", tmp_path / "walk.html")
+    assert result.stdout == "Found 2 of 3 pictures.\n", result.stderr
+    with on_phone(browser, (tmp_path / "walk.html").as_uri()) as (page, _):
+        for floor, photo in (("Ground", first), ("<b>1", second)):
+            page.get_by_label("Floor").select_option(floor)
+            page.locator("#map").tap()
+            expect(page.locator(".leaflet-tooltip").last).to_contain_text(photo.name)
+        expect(page.locator("table")).to_contain_text("lens cap.jpg")
 
 
 def test_the_demo_can_be_tried_at_a_desk(browser, served):

@@ -8,6 +8,7 @@ from PIL import Image
 
 import lookabout
 from lookabout.cli.town import SIDES_DEG
+from lookabout.engines.graph import Graph
 from lookabout.space import geo
 
 both_paths = pytest.mark.parametrize("bits", [None, 128])
@@ -187,3 +188,17 @@ def test_compression_noise_gives_no_confident_wrong_look_alike(town, engine, tmp
             photo = index.describe(square.photograph(square.shops_heading + SIDES_DEG[side]))
             for answer in (index.session(bits=bits).look(photo) for bits in (None, 128)):
                 assert not answer.found or answer.candidates[0].label == square.name
+
+
+@pytest.mark.parametrize("turn_deg", [90, 180, 270])
+def test_a_photo_on_its_side_is_found(town, town_index, turn_deg):
+    for square in town[:4]:
+        answer = town_index.session().look(square.photograph(square.shops_heading).rotate(turn_deg))
+        assert (answer.found, answer.candidates[0].label) == (True, square.name)
+
+
+def test_a_look_that_succeeds_is_described_once(town, town_index, monkeypatch):
+    runs, run = [], Graph.__call__
+    monkeypatch.setattr(Graph, "__call__", lambda g, **given: runs.append(given) or run(g, **given))
+    assert town_index.session().look(town[0].photograph(town[0].shops_heading)).found
+    assert sum("pixels" in given for given in runs) == 1 + (town_index.info().engine == "both")

@@ -18,6 +18,7 @@ from lookabout.search import belief
 from lookabout.search.advice import best_turn, success_by_heading
 from lookabout.search.belief import Look
 from lookabout.search.calibration import Calibration, calibrate
+from lookabout.search.history import History
 from lookabout.space import geo
 from lookabout.space.poses import Poses, References
 from lookabout.space.radius import Radius
@@ -43,7 +44,10 @@ def look(log_ratios, **hints):
 
 
 def infer(poses, *looks, rejected=()):
-    return belief.infer(PRIOR, [look(poses) for look in looks], poses[np.array(rejected, int)])
+    history, ruled_out = History(), poses[np.array(rejected, int)]
+    for look in looks:
+        history = history.then(look(poses), PRIOR, ruled_out)
+    return history.infer(PRIOR, ruled_out)
 
 
 def best_place(poses, *looks, rejected=()):

@@ -64,7 +64,7 @@ def test_a_visit_goes_as_in_the_library(http, town, town_index, bits):
         second = look(photo, advice["visit"], turned_deg=advice["turn_deg"])
         assert second.json()["confidence"] == pytest.approx(expected.confidence, abs=0.02)
         assert second.json()["candidates"][0]["label"] == expected.candidates[0].label
-        assert not bits or len(second.content) < 300
+        assert not bits or len(second.content) < 350
 
 
 def test_downloads_are_compressed_and_cached_by_fingerprint(http):

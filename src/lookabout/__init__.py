@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from lookabout.index import Index, build, open  # noqa: A004
     from lookabout.photos.sources import scan
     from lookabout.session import Session
-    from lookabout.types import Advice, Answer, Candidate, Walk
+    from lookabout.types import Advice, Answer, Candidate, Position, Walk
 
 __all__ = [
     "Advice",
@@ -20,6 +20,7 @@ __all__ = [
     "Client",
     "Index",
     "LookaboutError",
+    "Position",
     "Session",
     "Walk",
     "WordsOptions",
@@ -30,7 +31,7 @@ __all__ = [
 
 # Loaded on first use, so that `lookabout --help` imports no numeric library.
 _MODULE_OF = {
-    **dict.fromkeys(("Advice", "Answer", "Candidate", "Walk"), "types"),
+    **dict.fromkeys(("Advice", "Answer", "Candidate", "Position", "Walk"), "types"),
     **dict.fromkeys(("Index", "build", "open"), "index"),
     "Client": "client",
     "Session": "session",

@@ -1,7 +1,7 @@
 """The index: a folder that can be searched and changed."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +18,7 @@ from lookabout.errors import DamagedError, LookaboutError, UnknownPhotoError
 from lookabout.photos import sources
 from lookabout.photos.columns import folded_names, is_public
 from lookabout.photos.decoding import PhotoLike
+from lookabout.photos.sources.sequences import pictures_of
 from lookabout.search import downlink, inputs
 from lookabout.search.coverage import coverage
 from lookabout.search.reader import Reader
@@ -31,7 +32,8 @@ from lookabout.store.schema import FORMAT_VERSION
 from lookabout.store.settings import Columns, Counts, ModelCard
 from lookabout.store.workspace import check_free
 from lookabout.survey.places import Place, survey
-from lookabout.types import Description, Floats, Photo, Progress, Walk, no_progress
+from lookabout.tracking import Answers, track
+from lookabout.types import Answer, Floats, Photo, Progress, Shot, Walk, no_progress
 
 PathLike = str | os.PathLike[str]
 Photos = PathLike | int | Iterable[PathLike | int]
@@ -89,10 +91,27 @@ class Index:
         With `public`, candidates have only the columns that visitors may see.
         """
         known = inputs.checked_hints(near, accuracy_m, context)
-        if not isinstance(candidates, int) or candidates < 1:
-            raise LookaboutError(f"candidates must be 1 or more, not {candidates!r}")
+        most = inputs.checked_count(candidates)
         size = None if bits is None else inputs.checked_bits(bits)
-        return Session(self._reader, known, size, advisor, candidates, resume, public)
+        return Session(self._reader, known, size, advisor, most, resume, public)
+
+    def track(
+        self,
+        photos: Iterable[PhotoLike] | PathLike,
+        *,
+        every_s: float = 1.0,
+        candidates: int = 5,
+        public: bool = False,
+    ) -> Sequence[Answer]:
+        """One answer for each photo of a walk, in order, using all of them and none of their GPS.
+
+        `photos` may also name a folder, a table or a video, which gives a frame every `every_s`.
+        """
+        if isinstance(photos, str | os.PathLike):
+            photos = pictures_of(photos, every_s).pictures
+        elif isinstance(photos, bytes) or not isinstance(photos, Iterable):
+            raise LookaboutError("a walk is several photos, a folder, a table or a video")
+        return Answers(track(self._reader, photos, inputs.checked_count(candidates), public))
 
     def add(
         self,
@@ -183,10 +202,11 @@ class Index:
         words: WordsOptions | None = None,
         model: PathLike | None = None,
         radius_m: float | None = None,
+        quality: str | None = None,
         progress: Progress = no_progress,
     ) -> None:
         """Fit a new model to the present photos. Ids stay; phones download the encoder anew."""
-        writer.refit(self.folder, _recipe(engine, codec, words, model, radius_m), progress)
+        writer.refit(self.folder, _recipe(engine, codec, words, model, radius_m, quality), progress)
 
     def backup(self, file: PathLike) -> None:
         """Write the index and its uploads as one archive. Changes may go on meanwhile."""
@@ -246,12 +266,11 @@ class Index:
         with self.reading() as snapshot:
             return coverage(snapshot, around_view_id)
 
-    def describe(self, photo: PhotoLike) -> Description:
+    def describe(self, photo: PhotoLike) -> Shot:
         """The slow part of a look, for showing one photo to several sessions."""
-        pixels = inputs.query_pixels(photo)
         with self.reading() as snapshot:
             frozen = snapshot.model
-        return frozen.describe(pixels)  # Outside the transaction, so that no writer waits for it.
+        return frozen.describe(photo)  # Outside the transaction, so that no writer waits for it.
 
     def survey(self, most: int | None = None) -> list[Place]:
         """How well each photo's place can be found, by direction."""
@@ -277,6 +296,7 @@ def build(
     words: WordsOptions | None = None,
     model: PathLike | None = None,
     radius_m: float | None = None,
+    quality: str = "standard",
     public: Names = (),
     walk: Walk | None = None,
     scheduler: str | None = None,
@@ -284,7 +304,7 @@ def build(
     progress: Progress = no_progress,
 ) -> Index:
     """Index a folder, a table or one photo. The result's `report` says what was skipped."""
-    recipe, folder = _recipe(engine, codec, words, model, radius_m), Path(index)
+    recipe, folder = _recipe(engine, codec, words, model, radius_m, quality), Path(index)
     check_free(folder, overwrite)
     photos, shown = sources.scan(source, progress, walk=walk), folded_names(public)
     if database.is_index(folder):
@@ -307,9 +327,10 @@ def _recipe(
     words: WordsOptions | None,
     model: PathLike | None,
     radius_m: float | None,
+    quality: str | None,
 ) -> Recipe:
     network = None if model is None else os.fspath(model)
-    return Recipe(engine, codec, words, network, inputs.checked_radius(radius_m))
+    return Recipe(engine, codec, words, network, inputs.checked_radius(radius_m), quality)
 
 
 def _listed(photos: Photos) -> list[str | int]:

@@ -1,6 +1,5 @@
 """One visitor's looks, rejections and turns."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -9,16 +8,17 @@ import numpy as np
 from lookabout.errors import LookaboutError, PacketError
 from lookabout.phone import packet
 from lookabout.phone.packet import Packet
-from lookabout.photos.columns import public_part
 from lookabout.photos.decoding import PhotoLike
-from lookabout.search import belief, inputs, position
-from lookabout.search.belief import Look
+from lookabout.search import inputs
+from lookabout.search.answering import answer_of
 from lookabout.search.guide import ADVISORS, Situation
+from lookabout.search.history import KEPT_LOOKS, History
 from lookabout.search.reader import Reader
+from lookabout.search.seeing import Seen, see
 from lookabout.search.snapshot import Matches, Snapshot
 from lookabout.search.visit import PhotoLook, Visit, pack_visit, unpack_visit
-from lookabout.space.poses import NO_POSES
-from lookabout.types import Advice, Answer, Candidate, Description, Hints, Pixels
+from lookabout.space.poses import NO_POSES, Poses
+from lookabout.types import Advice, Answer, Description, Hints, Pixels, Shot
 
 _LOOK_AGAIN = Advice(None, "The collection has changed. Take another look.")
 
@@ -46,7 +46,7 @@ class Session:
         self._visit = Visit() if saved is None else unpack_visit(saved)
         self._has_looked = bool(self._visit.looks)
         self._revision: str | None = None
-        self._looks: tuple[Look, ...] = ()
+        self._history = History()
         self._miniature: Pixels | None = None
 
     def look(
@@ -59,12 +59,15 @@ class Session:
         """Add a look, and answer from all looks so far.
 
         `heading` is the compass reading, and `turned_deg` the clockwise turn since the last look.
+        Without a turn, the visitor may have walked on.
         """
         angles = inputs.checked_hints(heading=heading, turned_deg=turned_deg)
         # Described outside the transaction, so that no writer waits for it.
-        query = photo if isinstance(photo, Description) else self._describe(photo)
+        query = (
+            photo if isinstance(photo, Description) else self._reader.last_model().describe(photo)
+        )
         with self._reader.snapshot() as snapshot:
-            if query.model in (None, snapshot.model.card.fingerprint):
+            if not isinstance(query, Shot) or query.model == snapshot.model.card.fingerprint:
                 self._catch_up(snapshot)
                 hints = replace(self._hints, heading=angles.heading, turned_deg=angles.turned_deg)
                 if self._bits is not None:
@@ -108,40 +111,42 @@ class Session:
 
     def situation(self, snapshot: Snapshot) -> Situation:
         self._catch_up(snapshot)
-        rejected_ids = np.array(self._visit.rejected_ids, np.int64)
-        rejected = snapshot.views.by_id(rejected_ids).poses if len(rejected_ids) else NO_POSES
-        state = belief.infer(snapshot.views.prior(self._hints), self._looks, rejected)
-        return Situation(state, self._looks, rejected, self._miniature)
+        rejected = self._rejected(snapshot)
+        state = self._history.infer(snapshot.views.prior(self._hints), rejected)
+        return Situation(state, self._history.looks, rejected, self._miniature)
 
-    def _describe(self, photo: PhotoLike) -> Description:
-        pixels = inputs.query_pixels(photo)
-        return self._reader.last_model().describe(pixels)
+    def _rejected(self, snapshot: Snapshot) -> Poses:
+        rejected_ids = np.array(self._visit.rejected_ids, np.int64)
+        return snapshot.views.by_id(rejected_ids).poses if len(rejected_ids) else NO_POSES
+
+    def _add(self, snapshot: Snapshot, matches: Matches, hints: Hints, is_photo: bool) -> None:
+        look, prior = snapshot.look(matches, hints, is_photo), snapshot.views.prior(self._hints)
+        self._history = self._history.then(look, prior, self._rejected(snapshot))
 
     def _look(self, snapshot: Snapshot, query: Description, hints: Hints) -> Answer:
-        matches = snapshot.match(query, snapshot.views.prior(hints))
-        self._looks += (snapshot.look(matches, hints, is_photo=bool(query.details)),)
-        self._miniature = query.miniature
-        record = PhotoLook(matches.views.view, matches.scores, hints)
-        return self._answer(snapshot, matches, record, snapshot.rays(query, matches))
+        seen = see(snapshot, query, snapshot.views.prior(hints))
+        self._add(snapshot, seen.matches, hints, is_photo=bool(query.details))
+        return self._answer(
+            snapshot, seen, PhotoLook(seen.matches.views.view, seen.matches.scores, hints)
+        )
 
     def _receive(self, snapshot: Snapshot, data: bytes) -> Answer:
         received = packet.unpack(data, snapshot.model.card.fingerprint)
-        matches = self._take_packet(snapshot, received)
-        self._miniature = None
-        return replace(self._answer(snapshot, matches, received), bytes_sent=len(data))
+        seen = Seen(self._take_packet(snapshot, received))
+        return replace(self._answer(snapshot, seen, received), bytes_sent=len(data))
 
     def _take_packet(self, snapshot: Snapshot, received: Packet) -> Matches:
         hints = replace(self._hints, fix=received.hints.fix or self._hints.fix)
         matches = snapshot.match_packet(received, hints)
-        self._looks += (snapshot.look(matches, received.hints, is_photo=False),)
         self._hints = hints
+        self._add(snapshot, matches, received.hints, is_photo=False)
         return matches
 
     def _catch_up(self, snapshot: Snapshot) -> None:
         """Work out the visit's looks for this revision, unless that has been done."""
         if self._revision == snapshot.revision.name:
             return
-        self._revision, self._looks = snapshot.revision.name, ()
+        self._revision, self._history = snapshot.revision.name, History()
         if self._has_looked and not snapshot.accepts(self._visit.seal):
             self._visit = Visit()
         for look in self._visit.looks:
@@ -149,53 +154,16 @@ class Session:
                 with suppress(PacketError):
                     self._take_packet(snapshot, look)
                 continue
-            view_ids, first = np.unique(look.view_ids, return_index=True)
-            views = snapshot.views.by_id(view_ids).poses
-            scores = look.scores[first[np.searchsorted(view_ids, views.view)]]
-            self._looks += (snapshot.look(Matches(views, scores), look.hints, is_photo=True),)
+            matches = snapshot.still_there(look.view_ids, look.scores)
+            self._add(snapshot, matches, look.hints, is_photo=True)
 
-    def _answer(
-        self,
-        snapshot: Snapshot,
-        matches: Matches,
-        record: Packet | PhotoLook,
-        rays: Sequence[position.Ray] = (),
-    ) -> Answer:
-        state, visit = self.situation(snapshot).belief, self._visit
-        state = position.nearest_first(state, rays, snapshot.revision.space.radius)
-        candidates = _candidates(snapshot, state, self._limit, self._public)
-        shown_id = candidates[0].view_id if candidates else 0
-        seal = snapshot.seal(int(matches.views.view.max(initial=visit.seal.view_id)))
-        self._visit = Visit((*visit.looks, record), visit.rejected_ids, shown_id, seal)
-        self._has_looked = True
-        found = state.confidence >= belief.FOUND_CONFIDENCE
-        outline = matches.outline(shown_id) if found else None
-        return Answer(found, state.confidence, candidates, None, outline)
-
-
-def _candidates(
-    snapshot: Snapshot, state: belief.Belief, most: int, public: bool
-) -> tuple[Candidate, ...]:
-    places, named = state.places, snapshot.revision.public_columns
-    columns = (places.photo, places.view, places.heading, state.chances.sum(axis=1))
-    return tuple(
-        Candidate(
-            lat=photo.lat,
-            lon=photo.lon,
-            heading=None if np.isnan(heading) else round(heading, 3),
-            label=photo.item,
-            path=photo.path,
-            score=chance,
-            photo_id=photo_id,
-            view_id=view_id,
-            extra=public_part(photo.extra, named) if public else photo.extra,
-            x=photo.x,
-            y=photo.y,
-            floor=photo.floor,
+    def _answer(self, snapshot: Snapshot, seen: Seen, record: Packet | PhotoLook) -> Answer:
+        self._miniature, visit = seen.miniature, self._visit
+        answer = answer_of(
+            snapshot, self.situation(snapshot).belief, seen, self._limit, self._public
         )
-        for photo, photo_id, view_id, heading, chance in zip(
-            snapshot.tables.photos.of_views(places.photo[:most]),
-            *(column[:most].tolist() for column in columns),
-            strict=True,
-        )
-    )
+        shown_id = answer.candidates[0].view_id if answer.candidates else 0
+        seal = snapshot.seal(int(seen.matches.views.view.max(initial=visit.seal.view_id)))
+        looks = (*visit.looks, record)[-KEPT_LOOKS:]
+        self._visit, self._has_looked = Visit(looks, visit.rejected_ids, shown_id, seal), True
+        return answer

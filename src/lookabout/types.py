@@ -15,12 +15,15 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
+# Points or directions on the ground, as north + i east: the angle of one is its heading.
+Spots: TypeAlias = NDArray[np.complexfloating[Any, Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Mask: TypeAlias = NDArray[np.bool_]
 Pixels: TypeAlias = NDArray[np.uint8]
 Arrays: TypeAlias = dict[str, NDArray[Any]]
 # One signature a row: dense from the learned engine, sparse from the words engine.
 Signatures: TypeAlias = "Floats | csr_array"
+# A flat thing's corners, clockwise from its top left, as shares of the photo's width and height.
 Outline: TypeAlias = tuple[tuple[float, float], ...]
 # Called with the name of a stage, the steps done and the steps in all.
 Progress: TypeAlias = Callable[[str, int, int], None]
@@ -118,13 +121,32 @@ class Hints:
 
 
 @dataclass(frozen=True)
+class Lens:
+    """A picture's width and height, in focal lengths."""
+
+    width: float
+    height: float
+
+
+@dataclass(frozen=True)
 class Description:
     """A picture as an engine sees it: a vector up to 1 long, and local features to verify with."""
 
     signature: Signatures  # (1, D)
     details: Arrays
-    miniature: Pixels | None = None  # a query's layout, for the paper's view classifier
-    model: str | None = None  # a query's, by fingerprint
+
+
+@dataclass(frozen=True)
+class Shot(Description):
+    """A visitor's photo, described, and what is needed to look at it again."""
+
+    model: str  # by fingerprint
+    miniature: Pixels  # its layout, for the paper's view classifier
+    # The chances that 0, 1, 2 and 3 anticlockwise quarter turns set it upright.
+    turn_chances: Floats
+    lens: Lens
+    read: Callable[[int], Pixels]  # no larger than so many pixels either way
+    turns: int = 0  # those that it was given before it was described
 
 
 @dataclass(frozen=True)
@@ -146,6 +168,20 @@ class Candidate:
     x: float | None = None
     y: float | None = None
     floor: str | None = None
+    outline: Outline | None = None  # for one of an answer's `objects`
+
+
+@dataclass(frozen=True)
+class Position:
+    """Where the visitor stands, on the Earth or on a plan. `radius_m` is the 95% radius."""
+
+    lat: float | None
+    lon: float | None
+    x: float | None
+    y: float | None
+    floor: str | None
+    heading: float | None
+    radius_m: float
 
 
 @dataclass(frozen=True)
@@ -156,8 +192,9 @@ class Answer:
     confidence: float
     candidates: tuple[Candidate, ...]
     bytes_sent: int | None
-    # Corners of a verified flat object in the last photo, as shares of its width and height.
-    outline: Outline | None = None
+    outline: Outline | None = None  # of the first candidate, if it is found and flat
+    objects: tuple[Candidate, ...] = ()  # every flat thing verified in the last photo
+    position: Position | None = None  # It may lie between references.
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from lookabout.building.scenery import Scenery
-from lookabout.engines.registry import ENGINES
+from lookabout.engines.learned.dinov2 import BACKBONES
+from lookabout.engines.registry import ENGINES, Options
 from lookabout.engines.words.options import WordsOptions
 from lookabout.errors import LookaboutError
 from lookabout.search.inputs import checked_choice
@@ -27,16 +28,22 @@ class Recipe:
     words: WordsOptions | None = None
     model: str | None = None  # a network to plug in
     radius_m: float | None = None
+    quality: str | None = None
 
     def __post_init__(self) -> None:
         if self.engine is not None:
             checked_choice("engine", self.engine, ("auto", *ENGINES))
         if self.codec is not None:
             checked_choice("codec", self.codec, tuple(CODECS))
+        if self.quality is not None:
+            checked_choice("quality", self.quality, tuple(BACKBONES))
         if self.model is not None and (self.words or self.engine not in (None, "auto")):
             raise LookaboutError("a model of your own is the engine; leave out engine and words")
         if not isinstance(self.words, WordsOptions | None):
             raise LookaboutError(f"words must be a lookabout.WordsOptions, not {self.words!r}")
+
+    def options(self, scenery: Scenery) -> Options:
+        return Options(self.words, self.model, self.quality, scenery.is_outdoors)
 
 
 def choose_engine(recipe: Recipe, photos: Sequence[Photo], scenery: Scenery) -> tuple[str, str]:

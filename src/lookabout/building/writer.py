@@ -59,7 +59,7 @@ def build(
     scenery = scenery_of(chosen.described, intake.read_views, recipe.radius_m)
     space = scenery.space
     name, reason = choose_engine(recipe, [file.photo for file in chosen.described], scenery)
-    trainer = new_trainer(name, recipe.words, recipe.model)
+    trainer = new_trainer(name, recipe.options(scenery))
     with workspace(folder) as work:
         check_free(folder, overwrite)  # Another build may have finished while this one waited.
         legacy = _legacy_of(folder)
@@ -112,7 +112,7 @@ def refit(folder: Path, recipe: Recipe, progress: Progress) -> None:
         if recipe.engine or recipe.model:
             name, reason = choose_engine(recipe, [file.photo for file in files], scenery)
         trainer = new_trainer(
-            name, recipe.words, recipe.model, old_files if name == card.engine else None
+            name, recipe.options(scenery), old_files if name == card.engine else None
         )
         engine, staged, unreadable = _fit_and_stage(
             files, trainer, space, work, progress, read=read

@@ -19,7 +19,7 @@ app = typer.Typer(
 )
 for command in (
     *(demo.demo, manage.build, manage.scan, manage.add, manage.sync, manage.remove, manage.refit),
-    *(search.locate, serve.serve, measure.survey),
+    *(search.locate, search.track, serve.serve, measure.survey),
     *(upkeep.info, upkeep.columns, upkeep.floor, upkeep.backup, upkeep.upgrade, upkeep.export),
 ):
     app.command()(command)

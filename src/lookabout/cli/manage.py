@@ -9,6 +9,7 @@ import lookabout
 from lookabout.cli.options import (
     CODEC,
     ENGINE,
+    QUALITY,
     ClockOffset,
     Every,
     IndexFolder,
@@ -29,6 +30,7 @@ def build(
     source: Source,
     index: IndexFolder,
     engine: Annotated[str, ENGINE] = "auto",
+    quality: Annotated[str, QUALITY] = "standard",
     codec: Annotated[str, CODEC] = "anchors",
     words: Words = None,
     model: Model = None,
@@ -53,6 +55,7 @@ def build(
             words=_parsed(words),
             model=model,
             radius_m=radius,
+            quality=quality,
             public=public or (),
             walk=_walk(track, every, clock_offset),
             scheduler=scheduler,
@@ -172,6 +175,7 @@ def remove(
 def refit(
     index: IndexFolder,
     engine: Annotated[str | None, ENGINE] = None,
+    quality: Annotated[str | None, QUALITY] = None,
     codec: Annotated[str | None, CODEC] = None,
     words: Words = None,
     model: Model = None,
@@ -187,6 +191,7 @@ def refit(
             words=_parsed(words),
             model=model,
             radius_m=radius,
+            quality=quality,
             progress=progress,
         )
     show_info(opened.info(), json)

@@ -11,6 +11,7 @@ Source = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]
 ENGINE = typer.Option(help="auto, learned, words, rooms or both.")
+QUALITY = typer.Option(help="standard, or best: a larger network, several times slower.")
 Words = Annotated[
     str | None,
     typer.Option(

@@ -22,7 +22,7 @@ from lookabout.engines.protocol import (
 )
 from lookabout.space.poses import Poses
 from lookabout.space.radius import Radius
-from lookabout.types import Arrays, Description, Ints, Pixels, Progress
+from lookabout.types import Arrays, Description, Floats, Ints, Lens, Pixels, Progress
 
 # Chance similarities are about eight times larger for the learned engine than for words.
 _SHARES = {"learned": 0.12, "words": 0.88}
@@ -74,6 +74,7 @@ class BothTrainer(BothExtractor):
 class BothEngine(BothExtractor):
     shortlist_size = 50
     kernel = "cosine"
+    fixed_cost = 0.4
     usual_wrong: ClassVar[UsualWrong] = {"photo": (0.06, 0.15, 300), "signature": (0.03, 0.22, 300)}
 
     def __init__(self, name: str, learned: Engine, words: Engine) -> None:
@@ -85,6 +86,15 @@ class BothEngine(BothExtractor):
     def files(self) -> Files:
         learned, words = (in_folder(name, part.files()) for name, part in self._parts.items())
         return learned | words | {"shares.json": json.dumps(_SHARES).encode()}
+
+    def extract_part(self, pixels: Pixels) -> Arrays:
+        learned, words = (
+            in_folder(n, part.extract_part(pixels)) for n, part in self._parts.items()
+        )
+        return learned | words
+
+    def turn_chances(self, features: Arrays) -> Floats:
+        return self._parts["learned"].turn_chances(from_folder("learned", features))
 
     def describe(self, features: Arrays) -> Description:
         blocks = []
@@ -107,12 +117,13 @@ class BothEngine(BothExtractor):
         bonus = np.sum([self._bonus_weights[name] * found[name].bonus for name in found], axis=0)
         words = found["words"]
 
-        def bearings(*pair: Arrays) -> Bearings | None:
-            ours, theirs = (from_folder("words", one) for one in pair)
-            return words.bearings(ours, theirs) if words.bearings else None
+        def bearings(first: Arrays, second: Arrays, lens: Lens | None) -> Bearings | None:
+            ours, theirs = (from_folder("words", one) for one in (first, second))
+            return words.bearings(ours, theirs, lens) if words.bearings else None
 
         from_afar = self._bonus_weights["words"] * words.from_afar
-        return Verification(bonus, words.outline, from_afar, bearings)
+        pairs = found["learned"].pairs if "learned" in found else None
+        return Verification(bonus, words.sighting, from_afar, bearings, pairs)
 
 
 class _PartOf(Sequence[Arrays]):

@@ -55,6 +55,10 @@ class GraphWriter:
     def cast(self, tensor: str, dtype: type[np.generic]) -> str:
         return self("Cast", tensor, to=self._element_type(dtype))
 
+    def halved(self, values: Floats) -> str:
+        """A float constant that is stored, and downloaded, at half precision."""
+        return self("Cast", values.astype(np.float16), to=self._element_type(np.float32))
+
     def sign_bits(self, values: str, width: int) -> str:
         """(N, width) floats as (N, width / 8) bytes: one bit for each sign."""
         bits = self("Reshape", self.cast(self("Greater", values, 0.0), np.float32), [-1, 8])

@@ -12,7 +12,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def compiled(function: Function) -> Function:
     """Compile on first use, keep the machine code on disk, and run without the GIL."""
-    jit = partial(numba.njit, function, nogil=True, fastmath=True)
+    jit = partial(numba.njit, function, nogil=True, fastmath=True, error_model="numpy")
     try:
         return cast(Function, jit(cache=True))
     except RuntimeError:  # No folder may be written to, so each process compiles for itself.

@@ -55,8 +55,8 @@ def fit_projection(vectors: Floats, pairs: Ints) -> tuple[Floats, Floats]:
     if spare:
         basis = loadings.T @ vectors
         rest = random.normal(0, spare**-0.5, (spare, vectors.shape[1])).astype(np.float32)
-        # Kept small, since a random projection adds noise to every score.
-        weight = np.concatenate([weight, (rest - rest @ basis.T @ basis) / 3])
+        # Scaled down, since a random projection adds noise to every score.
+        weight = np.concatenate([weight, (rest - rest @ basis.T @ basis) / 1.5])
     return weight.astype(np.float32), (-weight @ mean).astype(np.float32)
 
 

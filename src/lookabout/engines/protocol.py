@@ -11,9 +11,10 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from lookabout.photos.images import Sizing
+from lookabout.photos.warps import Part
 from lookabout.space.poses import Poses
 from lookabout.space.radius import Radius
-from lookabout.types import Arrays, Description, Floats, Ints, Outline, Pixels, Progress
+from lookabout.types import Arrays, Description, Floats, Ints, Lens, Pixels, Progress
 
 # A frozen model: named files, each an ONNX graph, safetensors or JSON.
 Files = Mapping[str, bytes]
@@ -31,17 +32,36 @@ class Bearings:
 
 
 @dataclass(frozen=True)
+class Pairs:
+    """Points (N, 2) that match in two pictures, as shares of their width and height."""
+
+    ours: Floats
+    theirs: Floats
+    weights: Floats  # (N,), about 1 for a good match
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """Where a reference would lie in a picture, if it is flat."""
+
+    part: Part
+    is_plane: bool  # Otherwise the matches are too few to tell, and the corners are rough.
+
+
+@dataclass(frozen=True)
 class Verification:
     """For each reference of a shortlist, what its local features add to its score."""
 
     bonus: Floats
-    # Given a place in the shortlist; worked out only for the answer.
-    outline: Callable[[int], Outline | None] = lambda _: None
+    # Given a place in the shortlist; worked out only for the best.
+    sighting: Callable[[int], Sighting | None] | None = None
     # The part of the bonus that says nothing of where the visitor stands, since the reference
     # shows the same thing from much nearer or farther.
     from_afar: Floats | float = 0.0
-    # From two pictures' details, if these can tell.
-    bearings: Callable[[Arrays, Arrays], Bearings | None] | None = None
+    # From two pictures' details and the second's lens, if these can tell.
+    bearings: Callable[[Arrays, Arrays, Lens | None], Bearings | None] | None = None
+    # Given a place in the shortlist, from engines whose matches are too rough for bearings.
+    pairs: Callable[[int], Pairs] | None = None
 
 
 class Extractor(Protocol):
@@ -67,6 +87,10 @@ class Engine(Extractor, Protocol):
     def usual_wrong(self) -> UsualWrong: ...
 
     @property
+    def fixed_cost(self) -> float:
+        """The share of a look's time that `extract_part` takes, however few the pixels."""
+
+    @property
     def kernel(self) -> str:
         """How signatures are compared: "cosine", or for sparse ones "intersection"."""
 
@@ -75,6 +99,12 @@ class Engine(Extractor, Protocol):
         """For a phone: the folder in `files` of each pair of graphs, and the size that it takes."""
 
     def files(self) -> Files: ...
+
+    def extract_part(self, pixels: Pixels) -> Arrays:
+        """Like `extract`, and quicker if it can be, by not enlarging. Sides are multiples of 8."""
+
+    def turn_chances(self, features: Arrays) -> Floats:
+        """That 0, 1, 2 and 3 anticlockwise quarter turns suit the picture best."""
 
     def describe(self, features: Arrays) -> Description: ...
 

@@ -1,8 +1,10 @@
 """The engines by name."""
 
+from dataclasses import dataclass
+
 from lookabout.compute.names import from_folder
 from lookabout.engines.both import BONUS_WEIGHTS, BothEngine, BothTrainer
-from lookabout.engines.learned.engine import LearnedEngine, LearnedTrainer
+from lookabout.engines.learned.engine import LearnedEngine, LearnedTrainer, stored_quality
 from lookabout.engines.plugin.engine import PluginEngine, PluginTrainer
 from lookabout.engines.plugin.network import plug_in
 from lookabout.engines.protocol import Engine, Files, Trainer
@@ -16,23 +18,41 @@ ENGINES = ("learned", "words", "both", "rooms")
 AT_LEAST_USUAL = ("rooms",)
 
 
-def new_trainer(
-    engine: str, words: WordsOptions | None, network: str | None, old_files: Files | None = None
-) -> Trainer:
+@dataclass(frozen=True)
+class Options:
+    """None keeps what an old engine has, or else the default."""
+
+    words: WordsOptions | None = None
+    network: str | None = None
+    quality: str | None = None
+    is_outdoors: bool = False
+
+
+def new_trainer(engine: str, options: Options, old_files: Files | None = None) -> Trainer:
     """A refit passes the old engine's files, so that it keeps its options and needs no download."""
+    old_files = old_files or {}
     if engine in BONUS_WEIGHTS:
-        old = {part: from_folder(part, old_files or {}) for part in ("learned", "words")}
-        learned = new_trainer("learned", None, None, old["learned"])
-        return BothTrainer(engine, learned, new_trainer("words", words, None, old["words"]))
-    if engine == "words":
-        return WordsTrainer(words or (stored_options(old_files) if old_files else WordsOptions()))
-    if words:
+        learned, words = (from_folder(part, old_files) for part in ("learned", "words"))
+        return BothTrainer(engine, _learned(options, learned), _words(options, words))
+    if options.words and engine != "words":
         raise LookaboutError(
             f"the {engine} engine takes no words options; ask for the words engine"
         )
     if engine == "plugin":
-        return PluginTrainer(plug_in(network) if network else old_files or {})
-    return LearnedTrainer(old_files["extract.onnx"] if old_files else None)
+        return PluginTrainer(plug_in(options.network) if options.network else old_files)
+    return (_words if engine == "words" else _learned)(options, old_files)
+
+
+def _words(options: Options, old_files: Files) -> Trainer:
+    stored = stored_options(old_files) if old_files else WordsOptions()
+    return WordsTrainer(options.words or stored)
+
+
+def _learned(options: Options, old_files: Files) -> Trainer:
+    stored = stored_quality(old_files)
+    quality = options.quality or stored
+    graph = old_files.get("extract.onnx") if quality == stored else None
+    return LearnedTrainer(quality, graph, options.is_outdoors)
 
 
 def load_engine(engine: str, files: Files, threads: int) -> Engine:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from lookabout.photos import decoding, panoramas, sources, video
 from lookabout.space import geo
 from lookabout.space.answers import distance_table_m, same_answer
 from lookabout.space.poses import Poses
-from lookabout.types import Answer, Description, Floats, Ints, Mask, Photo, Pixels, Progress
+from lookabout.types import Answer, Floats, Ints, Mask, Photo, Pixels, Progress, Shot
 
 GPS_NOISE_M = 50.0
 GPS_ACCURACY_M = 122.0
@@ -56,7 +56,7 @@ class QuerySet:
         self.radius_m = radius_m or index.info().radius_m
         self.references = Poses.of_photos(index.photos().items())  # by rising id
         self.describe_times_s: list[float] = []
-        self._described: dict[tuple[str, float | None], Description] = {}
+        self._described: dict[tuple[str, float | None], Shot] = {}
         self._panorama = lru_cache(maxsize=2)(panoramas.read_panorama)
 
         random = np.random.default_rng(seed)
@@ -86,15 +86,18 @@ class QuerySet:
         whole = self._panorama(photo.path, photo.panorama)
         return panoramas.cut_view(whole, photo.panorama, query.yaw_deg + turned_deg, QUERY_FOV_DEG)
 
-    def description(self, query: Query, turned_deg: float = 0) -> Description:
+    def description(self, query: Query, turned_deg: float = 0) -> Shot:
         yaw_deg = None if query.yaw_deg is None else round(query.yaw_deg + turned_deg, 1) % 360
         key = (query.photo.path, yaw_deg)
         if key not in self._described:
             is_file = yaw_deg is None and query.photo.frame_s is None
             photo = key[0] if is_file else Image.fromarray(self.pixels(query, turned_deg))
             started = time.perf_counter()
-            self._described[key] = self.index.describe(photo)
+            shot = self.index.describe(photo)
             self.describe_times_s.append(time.perf_counter() - started)
+            # A view is cut anew if it is wanted again: all of them would fill the memory.
+            recut = shot.read if is_file else lambda _: self.pixels(query, turned_deg)
+            self._described[key] = replace(shot, read=recut)
         return self._described[key]
 
     def _queries_of(self, photo: Photo, random: np.random.Generator) -> list[Query]:

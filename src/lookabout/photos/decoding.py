@@ -21,8 +21,8 @@ PhotoLike = str | os.PathLike[str] | bytes | Image.Image
 MAX_PIXELS = 300_000_000
 MAX_SIDE_PX = 200_000
 MAX_FILE_BYTES = 2_000_000_000
-# No engine looks at more than this many pixels along a photo's longer side.
-WORKING_SIDE_PX = 512
+# Along a photo's longer side: what an engine looks at, and what a closer look is cut from.
+WORKING_SIDE_PX, DETAIL_SIDE_PX = 512, 1600
 
 # What each format's decoder holds for a pixel at most, with the picture that it fills.
 _BYTES_PER_PIXEL = {
@@ -82,21 +82,26 @@ def opened(photo: PhotoLike) -> Iterator[Image.Image]:
 
 def read_pixels(photo: PhotoLike, side_px: int = WORKING_SIDE_PX) -> Pixels:
     """Upright RGB, (H, W, 3), no larger than `side_px` either way."""
+    return np.asarray(read_image(photo, side_px))
+
+
+def read_image(photo: PhotoLike, side_px: int = WORKING_SIDE_PX) -> Image.Image:
+    """As `read_pixels`, with the photo's tags."""
     with opened(photo) as image:
         is_large = _prepare(image, side_px) > _LARGE_BYTES
         with _decoding_large if is_large else nullcontext():
             small = _decoded(photo, image, side_px, is_large)
             small.thumbnail((side_px, side_px), Image.Resampling.BICUBIC)
-            pixels = np.asarray(ImageOps.exif_transpose(small))
+            upright = ImageOps.exif_transpose(small)
             image.close()
-    return pixels
+    return upright
 
 
-def decoding_bytes(data: bytes, most_bytes: int) -> int:
+def decoding_bytes(data: bytes, most_bytes: int, side_px: int = WORKING_SIDE_PX) -> int:
     """The memory that `read_pixels` would take, told from the header. Too much is refused."""
     with opened(data) as image:
         megapixels = _stored_pixels(image) / 1e6
-        if (needed := _prepare(image, WORKING_SIDE_PX)) > most_bytes:
+        if (needed := _prepare(image, side_px)) > most_bytes:
             limit = math.floor(megapixels * most_bytes / needed)
             raise TooLargeError(
                 f"larger than the limit of {limit} megapixels for this kind of {image.format}; "

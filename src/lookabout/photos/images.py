@@ -24,13 +24,17 @@ class Sizing:
     step_px: int
     aspect: float | None = None
 
-    def apply(self, pixels: Pixels) -> Pixels:
-        own = min(max(pixels.shape[1] / pixels.shape[0], 1 / _WIDEST_ASPECT), _WIDEST_ASPECT)
-        aspect, step = self.aspect or own, self.step_px
+    def size_of(self, own_aspect: float) -> tuple[int, int]:
+        aspect = self.aspect or min(max(own_aspect, 1 / _WIDEST_ASPECT), _WIDEST_ASPECT)
         width, height = (
-            round((self.area_px * a) ** 0.5 / step) * step for a in (aspect, 1 / aspect)
+            round((self.area_px * a) ** 0.5 / self.step_px) * self.step_px
+            for a in (aspect, 1 / aspect)
         )
-        return np.asarray(Image.fromarray(pixels).resize((width, height), Image.Resampling.BICUBIC))
+        return width, height
+
+    def apply(self, pixels: Pixels) -> Pixels:
+        size = self.size_of(pixels.shape[1] / pixels.shape[0])
+        return np.asarray(Image.fromarray(pixels).resize(size, Image.Resampling.BICUBIC))
 
 
 def miniature(pixels: Pixels) -> Pixels:

@@ -33,6 +33,16 @@ def picture(name: str, frame_s: float | None) -> str | Image.Image:
     return Image.fromarray(blue_first[..., ::-1])
 
 
+def frames(path: str, numbers: range) -> Iterator[Image.Image]:
+    """In one pass, since seeking decodes from the last key frame. Damage ends them early."""
+    with _capture(path) as capture:
+        for number in range(numbers.stop):
+            if not capture.grab():
+                return
+            if number in numbers:
+                yield Image.fromarray(capture.retrieve()[1][..., ::-1])
+
+
 def frames_and_rate(path: str) -> tuple[int, float]:
     import cv2
 

@@ -45,6 +45,6 @@ def write_page(path: Path, template: str, **values: Any) -> None:
 
 def write_text(path: Path, text: str) -> None:
     try:
-        path.write_text(text, encoding="utf-8")
+        path.write_text(text, encoding="utf-8", errors="replace", newline="")
     except OSError as error:
         raise LookaboutError(f"cannot write {path}: {error.strerror}") from error

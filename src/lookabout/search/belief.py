@@ -5,15 +5,17 @@ for its own place and, more weakly, for places near it, at headings near its own
 over is the chance that the visitor is somewhere that the references do not show.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 import numpy as np
 from scipy.special import expit
 
+from lookabout.search import motion
 from lookabout.space import geo
 from lookabout.space.answers import same_answer, sameness
-from lookabout.space.poses import NO_POSES, Poses, category_code
+from lookabout.space.poses import Poses, category_code
 from lookabout.space.radius import Radius
 from lookabout.types import Floats, Hints
 
@@ -41,8 +43,11 @@ _STRANGERS_FOUND = 0.0125
 _ELSEWHERE = np.log(2) / _STRANGERS_FOUND * (1 - FOUND_CONFIDENCE) / FOUND_CONFIDENCE
 _WRONG_FIX = 0.01
 _SHARED_VIEW_DEG = 55.0
-# After an unknown turn the visitor may have walked on, so older looks count this much at most.
-_MOST_OLD_EVIDENCE = 3 * _ELSEWHERE
+# Photos of one walk share their mistakes, so beside others a look's ratios count to this power.
+_WALKING_POWER = 0.7
+# And a place that a look misses keeps this share of a typical best match's ratio.
+_WALKING_MISS = 0.001
+_CARRIED_PLACES = 40
 _LARGEST_LOG_RATIO = 60.0
 
 
@@ -63,6 +68,8 @@ class Belief:
     places: Poses  # each place's best view
     chances: Floats  # (P, headings) for the way that the phone points now
     confidence: float  # that the first place is right
+    # If the references do show the visitor's place: the chance that it is not among `places`.
+    unlisted: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -89,31 +96,64 @@ class Prior:
         return priors
 
 
-def infer(prior: Prior, looks: Sequence[Look], rejected: Poses) -> Belief:
-    """The belief after `looks`, given that the views in `rejected` are not where the visitor is."""
-    places, radius = _best_views(prior, looks) if looks else NO_POSES, prior.radius
+def infer(
+    prior: Prior,
+    looks: Sequence[Look],
+    rejected: Poses,
+    earlier: Belief | None = None,
+    later: Belief | None = None,
+) -> Belief:
+    """The belief after `looks` from one spot, where no view in `rejected` is the answer.
+
+    The beliefs at the spots before and after help to rank places, but add no confidence.
+    """
+    known = {is_later: one for is_later, one in ((True, earlier), (False, later)) if one}
+    places, radius = _best_views(prior, looks, known.values()), prior.radius
     if len(rejected):
         places = places[np.flatnonzero(~same_answer(places, rejected, radius.m).any(axis=1))]
-    odds = np.zeros((2, len(places), len(HEADINGS_DEG)))
     if not len(places):
-        return Belief(places, odds[0], 0.0)
+        return Belief(places, np.zeros((0, len(HEADINGS_DEG))), 0.0, 1.0)
     priors = prior.of(places)
-    place_priors = priors / prior.photos
-    if len(rejected):
-        place_priors *= (1 - _agreement(places, rejected, radius)).prod(axis=1)
+    allowed = (1 - _agreement(places, rejected, radius)).prod(axis=1) if len(rejected) else 1
+    # The first likelihood says how sure the answer is, and the second which place leads.
+    sureness, by_heading = _likelihood(places, looks, radius)
+    place_odds = sureness.sum(axis=1) * priors * allowed / prior.photos
+    likelihood, missed = by_heading.sum(axis=1), _WALKING_MISS * prior.photos
+    ranking = (likelihood + missed) ** _WALKING_POWER if known else likelihood
+    unlisted = max(prior.photos - len(places), 0) * missed ** (_WALKING_POWER if known else 1)
+    for is_later, other in known.items():
+        reached, anywhere = _carried(other, places, prior, is_later)
+        ranking, unlisted = ranking * (reached + anywhere * priors), unlisted * anywhere
+    ranking = ranking * allowed * (1 if known else priors)
 
-    # The first set of odds says how sure the answer is, and the second which place leads.
-    for chain in _chains(looks):
-        earlier = odds.sum(axis=2, keepdims=True) / len(HEADINGS_DEG)
-        earlier *= min(1, _MOST_OLD_EVIDENCE / (odds[0].sum() + 1e-300))
-        odds = earlier + place_priors[:, None] * _chain_likelihood(places, chain, radius)
-
-    place_odds, ranking = odds.sum(axis=2)
     order, total = np.argsort(-ranking, kind="stable"), place_odds.sum() + _ELSEWHERE
     agreement = _agreement(places, places[order[:1]], radius)[:, 0]
     confidence = agreement @ place_odds / total * _harmony(place_odds, priors, agreement)
-    chances = odds[1, order] / (ranking.sum() + 1e-300) * (place_odds.sum() / total)
-    return Belief(places[order], chances, float(confidence))
+    chances = ranking / (ranking.sum() + 1e-300) * (place_odds.sum() / total)
+    chances = by_heading * (chances / (likelihood + 1e-300))[:, None]
+    unlisted /= unlisted + ranking.sum() + 1e-300
+    return Belief(places[order], chances[order], float(confidence), float(unlisted))
+
+
+def _carried(other: Belief, places: Poses, prior: Prior, is_later: bool) -> tuple[Floats, float]:
+    """What the next spot's belief says for each place, and for any place at all."""
+    shares = other.chances.sum(axis=1)
+    shares = (shares / (shares.sum() + 1e-300) * (1 - other.unlisted))[:_CARRIED_PLACES]
+    known = other.places.first(_CARRIED_PLACES)
+    reached = shares @ motion.reach(known, places, prior.radius, prior.photos, is_later)
+    return reached, float(motion.JUMP + 1 - shares.sum())
+
+
+def share_near_first(state: Belief, radius: Radius) -> float:
+    """Of all the chance that the places have, the share for which the first is a right answer."""
+    chances = state.chances.sum(axis=1)
+    agreement = _agreement(state.places, state.places.first(), radius)[:, 0]
+    return float(agreement @ chances / (chances.sum() + 1e-300) * (1 - state.unlisted))
+
+
+def chances_alone(prior: Prior, views: Poses, log_ratios: Floats) -> Floats:
+    odds = np.exp(np.minimum(log_ratios, _LARGEST_LOG_RATIO)) * prior.of(views) / prior.photos
+    return np.asarray(odds / (odds + _ELSEWHERE))
 
 
 def _harmony(place_odds: Floats, priors: Floats, agreement: Floats) -> float:
@@ -142,43 +182,39 @@ def _bell(centre_deg: Floats, spread_deg: float) -> Floats:
     return np.asarray(curve / curve.mean(axis=-1, keepdims=True))
 
 
-def _best_views(prior: Prior, looks: Sequence[Look]) -> Poses:
-    """The strongest view of each photo that some look speaks for."""
+def _best_views(prior: Prior, looks: Sequence[Look], known: Iterable[Belief]) -> Poses:
+    """The strongest view of each photo that some look speaks for, and the known beliefs' best."""
     views = Poses.joined(look.views for look in looks)
-    strength = np.concatenate([look.log_ratios for look in looks]) + np.log(prior.of(views))
-    rows = np.argsort(-strength, kind="stable")
-    first = np.sort(np.unique(views.photo[rows], return_index=True)[1])
-    return views[rows[first[: _PLACES_PER_LOOK * len(looks)]]]
+    strength = np.concatenate([[], *(look.log_ratios for look in looks)]) + np.log(prior.of(views))
+    views = _each_photo_once(views[np.argsort(-strength, kind="stable")])
+    views = views.first(_PLACES_PER_LOOK * len(looks))
+    carried = [one.places.first(_CARRIED_PLACES) for one in known]
+    return _each_photo_once(Poses.joined([views, *carried])) if carried else views
+
+
+def _each_photo_once(views: Poses) -> Poses:
+    return views[np.sort(np.unique(views.photo, return_index=True)[1])]
+
+
+def turn_between(before: Look, look: Look) -> float | None:
+    """As the phone gave it, or else by the compass."""
+    first, second = before.hints.heading, look.hints.heading
+    if look.hints.turned_deg is None and first is not None and second is not None:
+        return second - first
+    return look.hints.turned_deg
 
 
 def chain_offsets(looks: Sequence[Look]) -> Floats:
     """The directions of the latest looks that known turns connect, from the last one's."""
-    return _chains(looks)[-1][1]
+    turns_deg = takewhile(
+        lambda turn_deg: turn_deg is not None, map(turn_between, looks[-2::-1], looks[::-1])
+    )
+    return -np.cumsum([0.0, *(turn_deg or 0 for turn_deg in turns_deg)])[::-1]
 
 
-def _chains(looks: Sequence[Look]) -> list[tuple[list[Look], Floats]]:
-    """Runs of looks joined by known turns, with each look's direction from the run's last."""
-    runs: list[list[tuple[Look, float]]] = []
-    for look in looks:
-        turn_deg = look.hints.turned_deg
-        before, direction_deg = runs[-1][-1] if runs else (None, 0.0)
-        if turn_deg is None and before and None not in (look.hints.heading, before.hints.heading):
-            turn_deg = (look.hints.heading or 0) - (before.hints.heading or 0)
-        if before and turn_deg is not None:
-            runs[-1].append((look, direction_deg + turn_deg))
-        else:
-            runs.append([(look, 0.0)])
-    return [
-        ([look for look, _ in run], np.array([deg for _, deg in run]) - run[-1][1]) for run in runs
-    ]
-
-
-def _chain_likelihood(places: Poses, chain: tuple[list[Look], Floats], radius: Radius) -> Floats:
-    """(2, places, headings) for the chain's last look, times the prior of each heading.
-
-    The first is for confidence, and the second for ranking.
-    """
-    looks, offsets_deg = chain
+def _likelihood(places: Poses, looks: Sequence[Look], radius: Radius) -> Floats:
+    """(2, places, headings) for the last look, times the prior of each heading."""
+    offsets_deg = chain_offsets(looks)
     # Looks that show the same scene are not independent evidence.
     apart_deg = np.abs(geo.signed_deg(offsets_deg[:, None] - offsets_deg))
     shares = 1 / np.maximum(1 - apart_deg / _SHARED_VIEW_DEG, 0).sum(axis=1)

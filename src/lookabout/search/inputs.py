@@ -63,6 +63,12 @@ def checked_bits(bits: Any) -> int:
     return int(bits)
 
 
+def checked_count(candidates: Any) -> int:
+    if not isinstance(candidates, int) or candidates < 1:
+        raise LookaboutError(f"candidates must be 1 or more, not {candidates!r}")
+    return candidates
+
+
 def checked_radius(radius_m: Any) -> float | None:
     if radius_m is None:
         return None

@@ -1,9 +1,10 @@
 """The frozen model: an engine and a codec fitted together, and named by one fingerprint."""
 
 from collections.abc import Mapping
-from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import get_args
+
+import numpy as np
 
 from lookabout.compute.names import from_folder
 from lookabout.compute.recent import Recent
@@ -14,11 +15,13 @@ from lookabout.papers.mcvd.division import Cue
 from lookabout.phone.anchors import AnchorCodec
 from lookabout.phone.protocol import Codec, Decoder
 from lookabout.phone.tree import Tree
-from lookabout.photos import images
+from lookabout.photos import decoding, images, lenses
+from lookabout.photos.decoding import PhotoLike
+from lookabout.search import inputs
 from lookabout.store.queries import damaged
 from lookabout.store.settings import ModelCard, fingerprint
 from lookabout.store.tables import Tables
-from lookabout.types import Description, Pixels
+from lookabout.types import Shot
 
 _KEPT_BEARINGS = 50_000
 
@@ -48,6 +51,16 @@ class FrozenModel:
     def decoder(self) -> Decoder:
         return self.codec.decoder(from_folder("codec", self.files))
 
-    def describe(self, pixels: Pixels) -> Description:
-        description = self.engine.describe(self.engine.extract(pixels))
-        return replace(description, miniature=images.miniature(pixels), model=self.card.fingerprint)
+    def describe(self, photo: PhotoLike) -> Shot:
+        with inputs.naming_the_photo(photo):
+            image = decoding.read_image(photo)
+        pixels = np.asarray(image)
+        features = self.engine.extract(pixels)
+        return Shot(
+            **vars(self.engine.describe(features)),
+            model=self.card.fingerprint,
+            miniature=images.miniature(pixels),
+            turn_chances=self.engine.turn_chances(features),
+            lens=lenses.lens_of(image.width / image.height, lenses.focal_mm_of(image)),
+            read=partial(inputs.query_pixels, photo),
+        )

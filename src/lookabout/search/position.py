@@ -1,105 +1,113 @@
-"""Which of the matching places a visitor stands nearest, by triangulation.
+"""Where the visitor stands, which may be between references, and how far off that may be."""
 
-The best matches of a look show the same things, so they also match each other. Their positions are
-known, and their bearings from each other then tell which way each one faces. Each gives a ray
-towards the visitor. Directions are complex numbers, north + i east.
-"""
-
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
+from typing import Protocol
 
 import numpy as np
 from scipy.special import expit
 
-from lookabout.engines.protocol import Bearings
-from lookabout.search.belief import Belief
-from lookabout.space.answers import distance_table_m, offsets_m
+from lookabout.search.belief import HEADINGS_DEG, Belief
+from lookabout.space import geo
+from lookabout.space.answers import distance_table_m, plane_m
 from lookabout.space.poses import Poses
 from lookabout.space.radius import Radius
-from lookabout.types import Floats
-
-SIGHTED_VIEWS = 6
+from lookabout.types import Floats, Position, Spots
 
 _PLACES = 30
-# In radians: of the facings that agree, and of a ray.
-_FACING_SPREAD, _RAY_SPREAD = 0.2, 0.3
-# A ray may be wrong altogether: this is its likelihood away from its line, and what it adds on it.
-_OFF_RAY, _ON_RAY = 0.35, 1.5
-# In radii: the reach of the grid of possible spots, and how near to the visitor is a good answer.
-_GRID_STEPS = np.linspace(-1.2, 1.2, 33)
-_GRID = (_GRID_STEPS[:, None] + 1j * _GRID_STEPS).ravel()
+# Lengths are in radii. These are the spots that geometry chooses among.
+_GRID_STEPS = np.linspace(-1.2, 1.2, 21)
+_SQUARE: Spots = np.asarray(_GRID_STEPS[:, None] + 1j * _GRID_STEPS).ravel()
+_GRID = _SQUARE[np.abs(_SQUARE) <= 1.21]
+# Without geometry, the places this near the first are averaged.
+_AVERAGED = 0.5
+# A reference this near the visitor is a good first candidate.
 _NEAR, _NEAR_SOFTNESS = 0.4, 0.06
+# The 95% radius holds this share of the places' chances. They are raised to a power first, from
+# unsure to sure, since a belief's tail is too thin.
+_HELD, _FLATTENING = 0.88, (0.5, 0.8)
+_ERROR_WITHOUT_GEOMETRY = 0.9
+
+
+class Geometry(Protocol):
+    @property
+    def spread(self) -> float:
+        """In radii: how far from a matching place the visitor usually is."""
+
+    @property
+    def error(self) -> float:
+        """In radii: what the 95% radius needs even when the geometry is sure."""
+
+    def weigh(self, spots: Spots, centre: Poses) -> tuple[Floats, Spots]:
+        """The likelihood of each spot, in metres from `centre`, and the visitor's heading there."""
 
 
 @dataclass(frozen=True)
-class Ray:
-    """From a reference towards the visitor."""
+class Stand:
+    """In metres from the place `centre`."""
 
-    origin: Poses  # one view
-    direction: complex
-    trust: float  # the share of the evidence that agrees on which way the reference faces
+    centre: Poses
+    spot: complex
+    heading: complex  # 0 if it is unknown
+    radius_m: float
 
-
-def rays(
-    views: Poses,
-    to_visitor: Sequence[Bearings | None],
-    between: Callable[[int, int], Bearings | None],
-    radius: Radius,
-) -> list[Ray]:
-    """`to_visitor` pairs each view with the look, and `between` two views, by their rows."""
-    count = len(views)
-    offsets = offsets_m(views, np.tile(np.arange(count), (count, 1))) @ [1j, 1]
-    apart_m, votes = distance_table_m(views, views), np.zeros((count, count), complex)
-    for one, other in combinations(range(count), 2):
-        is_useful = (to_visitor[one] or to_visitor[other]) and apart_m[one, other] > 0.05 * radius.m
-        if is_useful and (found := between(one, other)):
-            # A short baseline's direction is lost in the doubt about its ends.
-            weight = found.matches**0.5 * min(apart_m[one, other], 3 * radius.doubt_m)
-            for row, column, bearing in (
-                (one, other, found.from_first),
-                (other, one, found.from_second),
-            ):
-                votes[row, column] = weight * np.exp(
-                    1j * (np.angle(offsets[row, column]) - bearing)
-                )
-    found_rays = []
-    for row, seen in enumerate(to_visitor):
-        facings = votes[row][votes[row] != 0]
-        if seen and len(facings) > 1:
-            support = _bell(facings[:, None], facings, _FACING_SPREAD) * np.abs(facings)
-            agreed = support[support.sum(axis=1).argmax()]
-            direction = (agreed @ (facings / np.abs(facings))) * np.exp(1j * seen.from_first)
-            trust = agreed.sum() / np.abs(facings).sum()
-            found_rays.append(Ray(views[np.array([row])], complex(direction), float(trust)))
-    return found_rays
+    def position(self, floor: str | None) -> Position:
+        first, second = self.centre.position[0].tolist()
+        east_m, north_m = self.spot.imag, self.spot.real
+        heading = (
+            round(float(np.degrees(np.angle(self.heading))), 1) % 360 if self.heading else None
+        )
+        radius_m = float(f"{self.radius_m:.3g}")
+        if self.centre.on_plan[0]:
+            x, y = round(first + east_m, 3), round(second + north_m, 3)
+            return Position(None, None, x, y, floor, heading, radius_m)
+        lat, lon = geo.moved(first, second, east_m, north_m).round(7).tolist()
+        return Position(lat, lon, None, None, None, heading, radius_m)
 
 
-def nearest_first(state: Belief, sighted: Sequence[Ray], radius: Radius) -> Belief:
-    """The place that is likeliest to be near the visitor swaps ranks with the first."""
-    if not sighted or not len(state.places) or state.places.item[0] >= 0:
-        return state
-    best = state.places[np.arange(min(len(state.places), _PLACES))]
-    points = Poses.joined([best, *(ray.origin for ray in sighted)])
-    spots = offsets_m(points, np.zeros((len(points), 1), int))[:, 0] @ [-1j, -1]
-    spots = np.where(points.floor == points.floor[0], spots / radius.m, np.nan)
-    apart = np.nan_to_num(np.abs(_GRID[:, None] - spots[: len(best)]), nan=np.inf)
-    chances = state.chances[: len(best)].sum(axis=1)
-    likelihood = np.exp(-0.5 * (apart / _NEAR) ** 2) @ (chances / (chances[0] + 1e-300)) ** 2
-    for ray, origin in zip(sighted, spots[len(best) :], strict=True):
-        if not np.isnan(origin):
-            on_ray = _bell(_GRID - origin, np.array(ray.direction), _RAY_SPREAD)
-            likelihood *= _OFF_RAY + _ON_RAY * ray.trust * on_ray
-    is_same_answer = (np.abs(spots[: len(best)]) <= 1) & (best.item < 0)
-    nearest = int((likelihood @ expit((_NEAR - apart) / _NEAR_SOFTNESS) * is_same_answer).argmax())
+def locate(state: Belief, geometry: Geometry | None, radius: Radius) -> tuple[Belief, Stand | None]:
+    """With geometry, the place that is likeliest to be near the visitor becomes the first."""
+    if not state.places.placed[:1].any():
+        return state, None
+    centre, best = state.places.first(), state.places.first(_PLACES)
+    places = np.nan_to_num(plane_m(best, centre)[0] / radius.m, nan=1e9)
+    chances = state.chances[: len(best)].sum(axis=1) + 1e-300
+    chances /= chances[0]
+    heading = state.chances[0] @ np.exp(1j * np.radians(HEADINGS_DEG))
+    heading *= not np.isnan(centre.heading[0])
+    spots, weights = places, chances * np.exp(-0.5 * (np.abs(places) / _AVERAGED) ** 2)
+    usual = _ERROR_WITHOUT_GEOMETRY
+    if geometry:
+        apart = np.abs(_GRID[:, None] - places)
+        likelihood, headings = geometry.weigh(np.asarray(radius.m * _GRID), centre)
+        spots, weights = (
+            _GRID,
+            likelihood * (np.exp(-0.5 * (apart / geometry.spread) ** 2) @ chances),
+        )
+        heading, usual = weights @ headings or heading, geometry.error
+        is_same_answer = (np.abs(places) <= 1) & (best.item < 0) & (centre.item < 0)
+        nearness = weights @ expit((_NEAR - apart) / _NEAR_SOFTNESS) * is_same_answer
+        state = _with_first(state, int(nearness.argmax()))
+    spot = complex(weights @ spots / weights.sum())
+    spread = np.sqrt(weights @ np.abs(spots - spot) ** 2 / weights.sum())
+    error_m = np.hypot(_rivals_m(state, centre, radius), radius.m * np.hypot(usual, spread))
+    return state, Stand(centre, spot * radius.m, complex(heading), float(error_m))
+
+
+def _rivals_m(state: Belief, centre: Poses, radius: Radius) -> float:
+    """How far from the centre most of the belief lies."""
+    apart_m = np.nan_to_num(distance_table_m(centre, state.places)[0])
+    apart_m[apart_m <= _GRID_STEPS[-1] * radius.m] = 0
+    weights = (state.chances.sum(axis=1) + 1e-300) ** np.interp(
+        state.confidence, (0, 1), _FLATTENING
+    )
+    return float(np.quantile(apart_m, _HELD, weights=weights, method="inverted_cdf"))
+
+
+def _with_first(state: Belief, row: int) -> Belief:
+    """That place swaps ranks, and chances, with the first."""
     order = np.arange(len(state.places))
-    order[[0, nearest]] = nearest, 0
+    order[[0, row]] = row, 0
     shares = state.chances.sum(axis=1, keepdims=True) + 1e-300
     return replace(
         state, places=state.places[order], chances=(state.chances / shares)[order] * shares
     )
-
-
-def _bell(first: np.ndarray, second: np.ndarray, spread: float) -> Floats:
-    """1 where two directions agree."""
-    return np.asarray(np.exp((np.cos(np.angle(first) - np.angle(second)) - 1) / spread**2))

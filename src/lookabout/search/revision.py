@@ -12,6 +12,7 @@ from lookabout.store.settings import Calibrations, Columns, Counts, ModelCard
 from lookabout.store.tables import Tables
 
 _KEPT_LOOKS = 1024
+_KEPT_DETAILS = 300  # up to 35 KB each
 
 
 class Revision:
@@ -28,4 +29,5 @@ class Revision:
             stored = vars(tables.setting(Calibrations))
             self.calibrations = {kind: Calibration(**fields) for kind, fields in stored.items()}
         self.channel_files = Recent(KEPT_FILES)  # as a phone would have read them
+        self.details = Recent(_KEPT_DETAILS)
         self.packet_matches = Recent(_KEPT_LOOKS)  # so that a visit's packets are searched once

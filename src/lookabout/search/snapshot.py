@@ -7,20 +7,19 @@ from functools import partial
 
 import numpy as np
 
-from lookabout.engines.protocol import Bearings, Verification
+from lookabout.engines.protocol import Verification
 from lookabout.phone.encoding import make_packet
 from lookabout.phone.files import Downloads
 from lookabout.phone.packet import Packet
-from lookabout.search import position
+from lookabout.search import belief
 from lookabout.search.belief import VIEWS_PER_LOOK, Look, Prior
 from lookabout.search.retrieval import StoredViews
 from lookabout.search.revision import Revision
 from lookabout.search.visit import Seal
 from lookabout.space.answers import same_answer
 from lookabout.space.poses import NO_POSES, Poses
-from lookabout.space.radius import STREET_RADIUS_M
 from lookabout.store.tables import Tables
-from lookabout.types import Description, Floats, Hints, Ints, Outline
+from lookabout.types import Arrays, Description, Floats, Hints, Ints
 
 _NO_IDS = np.empty(0, np.int64)
 
@@ -31,12 +30,6 @@ class Matches:
     scores: Floats
     verification: Verification | None = None  # of the first views
 
-    def outline(self, view_id: int) -> Outline | None:
-        if self.verification is None:
-            return None
-        places = np.flatnonzero(self.views.view[: len(self.verification.bonus)] == view_id)
-        return self.verification.outline(int(places[0])) if len(places) else None
-
 
 class Snapshot:
     def __init__(self, revision: Revision, tables: Tables) -> None:
@@ -46,7 +39,12 @@ class Snapshot:
         self.views = StoredViews(tables, revision.memory)
 
     def match(
-        self, query: Description, prior: Prior, named: Ints = _NO_IDS, hidden: Poses = NO_POSES
+        self,
+        query: Description,
+        prior: Prior,
+        named: Ints = _NO_IDS,
+        hidden: Poses = NO_POSES,
+        most_verified: int = VIEWS_PER_LOOK,
     ) -> Matches:
         """The most promising views, of which the first are verified if the query has details.
 
@@ -57,31 +55,22 @@ class Snapshot:
             seen = np.flatnonzero(~same_answer(hidden, views, prior.radius.sight_m).any(axis=0))
             views, scores = views[seen], scores[seen]
         best = self.shortlist(views, scores, prior)
-        checked = best.views.view[: self.model.engine.shortlist_size]
+        checked = best.views.view[: min(self.model.engine.shortlist_size, most_verified)]
         if not query.details or not len(checked):
             return best
-        verified = self.model.engine.verify(query.details, list(self.tables.details(checked)))
+        verified = self.model.engine.verify(query.details, self.details(checked))
         is_place = best.views.item[: len(checked)] < 0
         best.scores[: len(checked)] += verified.bonus - is_place * verified.from_afar
         return replace(best, verification=verified)
 
-    def rays(self, query: Description, matches: Matches) -> list[position.Ray]:
-        """Indoors, where a step matters: towards the visitor, from the best matching places."""
-        radius, verified = self.revision.space.radius, matches.verification
-        if not verified or not (bearings := verified.bearings) or radius.m >= STREET_RADIUS_M:
-            return []
-        views = matches.views[np.argsort(-matches.scores)[: position.SIGHTED_VIEWS]]
-        views = views[views.placed & (views.item < 0)]
-        views = views[np.argsort(views.view)]
-        details, ids = list(self.tables.details(views.view)), views.view.tolist()
+    def details(self, view_ids: Ints) -> list[Arrays]:
+        """A photo's further passes, and the next photo of a walk, want the same ones again."""
 
-        def between(one: int, other: int) -> Bearings | None:
-            find = partial(bearings, details[one], details[other])
-            return self.model.bearings.get((ids[one], ids[other]), find)
+        def read(row: int) -> Arrays:
+            return next(self.tables.details(view_ids[row : row + 1]))
 
-        return position.rays(
-            views, [bearings(one, query.details) for one in details], between, radius
-        )
+        kept = self.revision.details
+        return [kept.get(view, partial(read, row)) for row, view in enumerate(view_ids.tolist())]
 
     def match_packet(self, packet: Packet, hints: Hints) -> Matches:
         """A packet that was searched for lately, with the same fix and category, is not again."""
@@ -113,9 +102,20 @@ class Snapshot:
         rows = rows[np.lexsort((rows, -worth[rows]))]
         return Matches(views[rows], scores[rows])
 
+    def still_there(self, view_ids: Ints, scores: Floats) -> Matches:
+        """An earlier revision's matches, with the poses that their views now have."""
+        view_ids, first = np.unique(view_ids, return_index=True)
+        views = self.views.by_id(view_ids).poses
+        return Matches(views, scores[first[np.searchsorted(view_ids, views.view)]])
+
     def look(self, matches: Matches, hints: Hints, is_photo: bool) -> Look:
         calibration = self.revision.calibrations["photo" if is_photo else "signature"]
         return Look(matches.views, matches.scores, calibration.log_ratios(matches.scores), hints)
+
+    def chances_alone(self, matches: Matches, prior: Prior) -> Floats:
+        """For each of a photo's matches, its confidence if it had no rival."""
+        log_ratios = self.revision.calibrations["photo"].log_ratios(matches.scores)
+        return belief.chances_alone(prior, matches.views, log_ratios)
 
     def seal(self, newest_view_id: int) -> Seal:
         content = self.tables.content_of_view(newest_view_id) or ""

@@ -12,7 +12,7 @@ from PIL import Image
 from lookabout.compute.parallel import cores
 from lookabout.index import Index
 from lookabout.photos import decoding
-from lookabout.search.inputs import naming_the_photo, parsed_fix, query_pixels
+from lookabout.search.inputs import naming_the_photo, parsed_fix
 from lookabout.server import settings
 from lookabout.server.admission import Lane, Room
 from lookabout.server.bodies import chunks
@@ -110,12 +110,13 @@ def routes(index: Index) -> APIRouter:
     return router
 
 
-def _decoding_bytes(photo: bytes) -> int:
+def _decoding_bytes(photo: bytes, side_px: int = decoding.WORKING_SIDE_PX) -> int:
     with naming_the_photo(photo):
-        return decoding.decoding_bytes(photo, settings.MAX_DECODING_BYTES)
+        return decoding.decoding_bytes(photo, settings.MAX_DECODING_BYTES, side_px)
 
 
 def _decoded_within_limit(photo: bytes) -> Image.Image:
-    _decoding_bytes(photo)
+    _decoding_bytes(photo, decoding.DETAIL_SIDE_PX)
     return_free_pages()
-    return Image.fromarray(query_pixels(photo))
+    with naming_the_photo(photo):
+        return decoding.read_image(photo, decoding.DETAIL_SIDE_PX)

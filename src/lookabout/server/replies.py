@@ -24,6 +24,7 @@ class CandidateReply(BaseModel):
     score: float
     view_id: int
     extra: Mapping[str, str] | None = None
+    outline: Outline | None = None
 
     @staticmethod
     def of(candidate: Candidate) -> "CandidateReply":
@@ -38,7 +39,18 @@ class CandidateReply(BaseModel):
             score=round(candidate.score, 3),
             view_id=candidate.view_id,
             extra=candidate.extra or None,
+            outline=candidate.outline,
         )
+
+
+class PositionReply(BaseModel):
+    lat: float | None = None
+    lon: float | None = None
+    x: float | None = None
+    y: float | None = None
+    floor: str | None = None
+    heading: float | None = None
+    radius_m: float
 
 
 class AdviceReply(BaseModel):
@@ -56,6 +68,8 @@ class AnswerReply(BaseModel):
     confidence: float
     candidates: list[CandidateReply]
     outline: Outline | None = None
+    objects: list[CandidateReply] | None = None
+    position: PositionReply | None = None
     visit: str
 
     @staticmethod
@@ -65,6 +79,8 @@ class AnswerReply(BaseModel):
             confidence=round(answer.confidence, 3),
             candidates=list(map(CandidateReply.of, answer.candidates)),
             outline=answer.outline,
+            objects=list(map(CandidateReply.of, answer.objects)) or None,
+            position=PositionReply(**vars(answer.position)) if answer.position else None,
             visit=visit,
         )
 

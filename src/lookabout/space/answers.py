@@ -7,7 +7,7 @@ import numpy as np
 from lookabout.space import geo
 from lookabout.space.poses import Poses
 from lookabout.space.radius import Radius
-from lookabout.types import Floats, Ints, Mask
+from lookabout.types import Floats, Ints, Mask, Spots
 
 _MOST_PAIRS_EACH = 24
 
@@ -45,6 +45,13 @@ def offsets_m(poses: Poses, rows: Ints) -> Floats:
     """(N, K, 2): how far east and north of each view the K views in its `rows` stand."""
     own, others = poses.position[:, None], poses.position[rows]
     return others - own if poses.on_plan.any() else geo.offsets_m(own, others)
+
+
+def plane_m(poses: Poses, origins: Poses) -> Spots:
+    """(origins, poses): where each view stands, from each origin. NaN on another floor."""
+    own = origins.position[:, None]
+    offsets = poses.position - own if origins.on_plan.any() else geo.offsets_m(own, poses.position)
+    return np.where(origins.floor[:, None] == poses.floor, offsets @ [1j, 1], np.nan)
 
 
 def neighbours(poses: Poses, within_m: float, most: int, within_deg: float | None = None) -> Ints:

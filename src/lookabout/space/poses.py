@@ -114,6 +114,9 @@ class Poses:
         """(N,) the heading or, in a panorama with no north, the yaw."""
         return np.where(np.isnan(self.heading), self.yaw, self.heading)
 
+    def first(self, most: int = 1) -> Poses:
+        return Poses(self.records[:most])
+
     def __len__(self) -> int:
         return len(self.records)
 

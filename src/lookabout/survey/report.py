@@ -4,17 +4,15 @@ import json
 import os
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
 
-from lookabout.reports.page import Section, Table, data_url, write_page, write_text
+from lookabout.reports.maps import write_map_page
+from lookabout.reports.page import Section, Table, write_text
 from lookabout.store.floors import FloorPicture
 from lookabout.survey.places import MOST_DRAWN, Place
 from lookabout.types import Photo
 
 _MOST_LISTED = 50
-_WEB = Path(__file__).parents[1] / "web"
-_STYLES = ("vendor/leaflet.css", "map.css")
 
 
 def summary(places: Sequence[Place]) -> str:
@@ -59,26 +57,16 @@ def write_survey(
     placed = [place for place in places if place.photo.position]
     drawn = placed[:: len(placed) // MOST_DRAWN + 1]
     text = "Predicted from the references alone: each view is searched for with its photo hidden."
-    write_page(
+    write_map_page(
         path,
-        "survey.html",
+        "survey",
+        [place.feature(os.path.basename) for place in drawn],
+        floors,
         title="Lookabout survey",
         summary=summary(places),
         sections=[Section("What to do", text, tables=tables(places))],
-        features=[place.feature(os.path.basename) for place in drawn],
-        floors=[
-            asdict(picture) | {"url": data_url("image/jpeg", jpeg)} for picture, jpeg in floors
-        ],
-        modules={name: _module(name) for name in ("dom.js", "map.js", "survey.js")},
-        leaflet=data_url("text/javascript", (_WEB / "vendor" / "leaflet.js").read_bytes()),
-        styles=[data_url("text/css", (_WEB / name).read_bytes()) for name in _STYLES],
     )
     return geojson
-
-
-def _module(name: str) -> str:
-    """The operator's page draws with the same ones. Here an import map finds them by name."""
-    return data_url("text/javascript", (_WEB / name).read_bytes().replace(b'from "./', b'from "'))
 
 
 def _name(photo: Photo) -> str:

@@ -3,7 +3,7 @@
 import { candidateCard } from "./candidate.js";
 import { $, element } from "./dom.js";
 import { request, requestJson } from "./request.js";
-import { SurveyMap } from "./survey.js";
+import SurveyMap from "./survey.js";
 
 const PAGE_PHOTOS = 60;
 const TOKEN_KEY = "lookabout-token";

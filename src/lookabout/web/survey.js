@@ -21,7 +21,7 @@ function placeOf({ id, geometry, properties }) {
   return isPlaced ? [{ id, at: pointOf({ lat, lon, ...properties }), ...properties }] : [];
 }
 
-export class SurveyMap {
+export default class SurveyMap {
   #parent;
   #map = null;
   #marks = null;

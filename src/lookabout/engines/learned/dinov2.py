@@ -1,10 +1,11 @@
-"""DINOv2-small as an int8 ONNX graph, assembled from the published weights.
+"""DINOv2 as an int8 ONNX graph, assembled from the published weights.
 
 The transformer's cost is linear in its tokens, and flat patches (sky, road, wall) say little
 about a place. So the graph runs it on the most textured patches only.
 """
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
@@ -12,20 +13,13 @@ from safetensors.numpy import load_file
 
 from lookabout.engines import hub
 from lookabout.engines.graph import GraphWriter, quantise_weight
+from lookabout.photos.images import Sizing
 from lookabout.types import Arrays, Floats
 
-REPOSITORY = "facebook/dinov2-small"
-PIN = hub.Pin(
-    revision="ed25f3a31f01632728cabb09d1542f84ab7b0056",
-    sha256="ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
-)
 PATCH_PX = 14
-WIDTH = 384
-# With the class token, a multiple of 8, which the matrix kernels do fastest.
-KEPT_PATCHES = 151
 
 _LAYERS = 12
-_HEADS = 6
+_HEAD_WIDTH = 64
 _TRAINED_GRID = 37
 # Keeps sensor noise in dark patches from counting as texture.
 _BRIGHTNESS_FLOOR = 40.0
@@ -33,13 +27,48 @@ _BRIGHTNESS_FLOOR = 40.0
 _FULL_CONTRAST, _LEAST_TEXTURE = 0.02, 0.02
 # Low in a picture are the ground, cars and people, so from the middle down a patch needs more.
 _GROUND_PENALTY = 6.0
+_DEEPEST_GELU = 0.2
 
 Weights = Mapping[str, Floats]
 
 
-def download_weights() -> Weights:
-    """The published weights, from the Hugging Face cache if they are already there."""
-    return load_file(hub.download(REPOSITORY, "model.safetensors", PIN))
+@dataclass(frozen=True)
+class Backbone:
+    repository: str
+    pin: hub.Pin
+    patches: int
+    # With the class token, a multiple of 8, which the matrix kernels do fastest.
+    kept_patches: int
+
+    @property
+    def sizing(self) -> Sizing:
+        return Sizing(self.patches * PATCH_PX**2, PATCH_PX)
+
+    def download(self) -> Weights:
+        """The published weights, from the Hugging Face cache if they are already there."""
+        return load_file(hub.download(self.repository, "model.safetensors", self.pin))
+
+
+BACKBONES = {
+    "standard": Backbone(
+        "facebook/dinov2-small",
+        hub.Pin(
+            "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+            "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
+        ),
+        patches=250,
+        kept_patches=143,
+    ),
+    "best": Backbone(
+        "facebook/dinov2-base",
+        hub.Pin(
+            "f9e44c814b77203eaa57a6bdbbd535f21ede1415",
+            "d73036b56966966d07975d696bde331762f37297e2f095de8cea0040c3aa0841",
+        ),
+        patches=450,
+        kept_patches=303,
+    ),
+}
 
 
 def as_floats(features: Arrays) -> Arrays:
@@ -47,8 +76,8 @@ def as_floats(features: Arrays) -> Arrays:
     return {name: values.astype(np.float32, copy=False) for name, values in features.items()}
 
 
-def assemble(weights: Weights, kept_patches: int = KEPT_PATCHES) -> bytes:
-    """The graph from `pixels` (H, W, 3) to `tokens` (K, 384), `centres` (K, 2) and `textures`.
+def assemble(weights: Weights, kept_patches: int) -> bytes:
+    """The graph from `pixels` (H, W, 3) to `tokens` (K, D), `centres` (K, 2) and `textures`.
 
     H and W are multiples of 14 that give at least K patches. Centres are (x, y), from 0 to 1.
     Textures (K,) are near 0 for a blank patch, and 1 for one with anything in it.
@@ -67,7 +96,7 @@ def assemble(weights: Weights, kept_patches: int = KEPT_PATCHES) -> bytes:
     return graph.serialise(
         {"pixels": (np.uint8, ["height", "width", 3])},
         {
-            "tokens": (tokens, (np.float32, [kept_patches, WIDTH])),
+            "tokens": (tokens, (np.float32, [kept_patches, len(scale)])),
             "centres": (centres, (np.float32, [kept_patches, 2])),
             "textures": (textures, (np.float32, [kept_patches])),
         },
@@ -111,13 +140,13 @@ def _textured_patches(graph: GraphWriter, count: int) -> tuple[str, str, str]:
 
 
 def _embed(graph: GraphWriter, weights: Weights, patches: str, centres: str) -> str:
-    """The class token and the patches' tokens, (1, K + 1, 384). Left in float: int8 hurts here."""
+    """The class token and the patches' tokens, (1, K + 1, D). Left in float: int8 hurts here."""
     kernel = weights["embeddings.patch_embeddings.projection.weight"].transpose(0, 2, 3, 1)
     kernel = kernel / hub.PIXEL_STD
     bias = weights["embeddings.patch_embeddings.projection.bias"]
     bias = bias - (kernel * hub.PIXEL_MEAN).sum(axis=(1, 2, 3))
     positions = weights["embeddings.position_embeddings"][0]
-    tokens = graph("Gemm", patches, kernel.reshape(WIDTH, -1), bias, transB=1)
+    tokens = graph("Gemm", patches, graph.halved(kernel.reshape(len(bias), -1)), bias, transB=1)
     tokens = graph("Add", tokens, _sample_positions(graph, positions[1:], centres))
     class_token = weights["embeddings.cls_token"][0] + positions[0]
     return graph("Unsqueeze", graph("Concat", class_token, tokens, axis=0), [0])
@@ -127,7 +156,7 @@ def _sample_positions(graph: GraphWriter, table: Floats, centres: str) -> str:
     """Bilinear samples of the trained position grid, so that any aspect ratio works."""
     point = graph("Sub", graph("Mul", centres, float(_TRAINED_GRID)), 0.5)
     point = graph("Clip", point, 0.0, _TRAINED_GRID - 1.001)
-    stored = graph("Identity", table)
+    stored = graph.halved(table)
     terms = []
     for step in product((0.0, 1.0), repeat=2):
         corner = graph("Add", graph("Floor", point), np.array(step))
@@ -145,15 +174,20 @@ def _attention(graph: GraphWriter, layer: Weights, tokens: str) -> str:
     values, value_scale, zero = graph.several(3, "DynamicQuantizeLinear", normalised)
     integers, scale = quantise_weight(weight)
     operands = (values, integers, bias, value_scale, scale, "", zero)
-    mixed = graph("com.microsoft:QAttention", *operands, num_heads=_HEADS)
-    return _scaled_output(graph, layer, "attention.output.dense", "layer_scale1", mixed)
+    mixed = graph("com.microsoft:QAttention", *operands, num_heads=weight.shape[1] // _HEAD_WIDTH)
+    return graph.linear_int8(mixed, *_with_gains(layer, "attention.output.dense", "layer_scale1"))
 
 
 def _perceptron(graph: GraphWriter, layer: Weights, tokens: str) -> str:
     normalised, weight = _normalise(graph, layer, "norm2", tokens, layer["mlp.fc1.weight"])
     hidden = graph.linear_int8(normalised, weight, layer["mlp.fc1.bias"])
     hidden = graph("com.microsoft:FastGelu", hidden)
-    return _scaled_output(graph, layer, "mlp.fc2", "layer_scale2", hidden)
+    # A few tokens have activations hundreds of times the usual. On one scale for all, the others
+    # would round to nothing, so each token gets its own.
+    peak = graph("Add", graph("ReduceMax", hidden, [-1]), _DEEPEST_GELU)
+    weight, bias = _with_gains(layer, "mlp.fc2", "layer_scale2")
+    scaled = graph.linear_int8(graph("Div", hidden, peak), weight, 0 * bias)
+    return graph("Add", graph("Mul", scaled, peak), bias)
 
 
 def _normalise(
@@ -166,7 +200,6 @@ def _normalise(
     return normalised, weight * moved
 
 
-def _scaled_output(graph: GraphWriter, layer: Weights, name: str, gain: str, values: str) -> str:
+def _with_gains(layer: Weights, name: str, gain: str) -> tuple[Floats, Floats]:
     gains = layer[f"{gain}.lambda1"]
-    weight, bias = layer[f"{name}.weight"] * gains[:, None], layer[f"{name}.bias"] * gains
-    return graph.linear_int8(values, weight, bias)
+    return layer[f"{name}.weight"] * gains[:, None], layer[f"{name}.bias"] * gains

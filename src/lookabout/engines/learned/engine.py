@@ -1,5 +1,6 @@
-"""The learned engine: DINOv2 patch tokens, a VLAD signature, and patch-level reranking."""
+"""The learned engine: DINOv2 patch tokens, pooled into a signature, and matched to rerank."""
 
+import math
 from collections.abc import Sequence
 from typing import ClassVar
 
@@ -7,29 +8,34 @@ import numpy as np
 
 from lookabout.engines.graph import Graph
 from lookabout.engines.learned import dinov2
+from lookabout.engines.learned.heads import heads_of
 from lookabout.engines.protocol import Files, UsualWrong, Verification
-from lookabout.photos import images
 from lookabout.space.poses import Poses
 from lookabout.space.radius import Radius
-from lookabout.types import Arrays, Description, Ints, Pixels, Progress
+from lookabout.types import Arrays, Description, Floats, Ints, Pixels, Progress
 
-_SIZING = images.Sizing(250 * dinov2.PATCH_PX**2, dinov2.PATCH_PX)
 # Brings a patch score to the scale of a signature's cosine.
-_PATCH_WEIGHT = 20.0
+_PATCH_WEIGHT = 14.0
 
 
 class LearnedTrainer:
-    thumbnail_side_px = 222
-
-    def __init__(self, backbone: bytes | None = None, threads: int = 1) -> None:
-        self._backbone = Graph(backbone or dinov2.assemble(dinov2.download_weights()), threads)
+    def __init__(
+        self, quality: str, graph: bytes | None = None, is_outdoors: bool = False, threads: int = 1
+    ) -> None:
+        backbone = dinov2.BACKBONES[quality]
+        graph = graph or dinov2.assemble(backbone.download(), backbone.kept_patches)
+        self._backbone = Graph(graph, threads)
+        self._quality = quality
+        self._is_outdoors = is_outdoors
+        self.inputs = {"": backbone.sizing}
+        self.thumbnail_side_px = math.ceil(backbone.sizing.area_px**0.5)
 
     @property
     def extractor_id(self) -> str:
         return self._backbone.digest
 
     def extract(self, pixels: Pixels) -> Arrays:
-        features = self._backbone(pixels=_SIZING.apply(pixels))
+        features = self._backbone(pixels=self.inputs[""].apply(pixels))
         return features | {"tokens": features["tokens"].astype(np.float16)}
 
     def fit(
@@ -42,24 +48,34 @@ class LearnedTrainer:
     ) -> "LearnedEngine":
         from lookabout.engines.learned.aggregation import fit_aggregator
 
-        aggregator = fit_aggregator(features, poses, radius, progress)
-        files = {"extract.onnx": self._backbone.serialised, "describe.onnx": aggregator}
+        traffic = heads_of(self._quality) if self._is_outdoors else None
+        files = {
+            "extract.onnx": self._backbone.serialised,
+            "describe.onnx": fit_aggregator(features, poses, radius, traffic, progress),
+            "quality": self._quality.encode(),
+        }
         return LearnedEngine(files, threads=1)
 
 
 class LearnedEngine(LearnedTrainer):
-    shortlist_size = 40
+    shortlist_size = 60
     kernel = "cosine"
-    inputs: ClassVar[dict[str, images.Sizing]] = {"": _SIZING}
+    fixed_cost = 1.0
     usual_wrong: ClassVar[UsualWrong] = {"photo": (0.31, 0.15, 300), "signature": (0.19, 0.15, 300)}
 
     def __init__(self, files: Files, threads: int) -> None:
-        super().__init__(files["extract.onnx"], threads)
+        super().__init__(stored_quality(files), files["extract.onnx"], threads=threads)
         self._aggregator = Graph(files["describe.onnx"], threads)
         self._files = files
 
     def files(self) -> Files:
         return self._files
+
+    def extract_part(self, pixels: Pixels) -> Arrays:
+        return self.extract(pixels)
+
+    def turn_chances(self, features: Arrays) -> Floats:
+        return heads_of(self._quality).turns(features)
 
     def describe(self, features: Arrays) -> Description:
         pooled = self._aggregator(**dinov2.as_floats(features))
@@ -76,6 +92,13 @@ class LearnedEngine(LearnedTrainer):
         return codes[:, 0] << 4 | codes[:, 1] >> 4
 
     def verify(self, query: Arrays, references: Sequence[Arrays]) -> Verification:
-        from lookabout.engines.learned.patch_matching import match_patches  # Packets skip Numba.
+        from lookabout.engines.learned import patch_matching  # Packets skip Numba.
 
-        return Verification(_PATCH_WEIGHT * match_patches(query, references))
+        scores, nearest = patch_matching.match_patches(query, references)
+        return Verification(
+            _PATCH_WEIGHT * scores, pairs=lambda row: nearest.pairs(row, query, references[row])
+        )
+
+
+def stored_quality(files: Files) -> str:
+    return files.get("quality", b"standard").decode()

@@ -1,16 +1,16 @@
 """Reranking by patches that match each other and move together with their neighbours."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lookabout.engines.kernels import compiled, count_ones
-from lookabout.engines.learned.dinov2 import WIDTH
+from lookabout.engines.protocol import Pairs
 from lookabout.types import Arrays, Floats, Ints
 
-_CODE_WORDS = WIDTH // 64
 # In 255ths of the picture's side.
 _NEIGHBOUR_REACH = 51
 _SHIFT_TOLERANCE = 23
@@ -22,60 +22,86 @@ _CHANCE_SIMILARITY = 0.3
 _FEWEST_CANDIDATES = 8
 
 
-def match_patches(query: Arrays, references: Sequence[Arrays]) -> Floats:
-    """One score a reference. `codes` are (K, 48) sign bits, and `centres` (K, 2) bytes."""
-    theirs = (np.stack([one[name] for one in references]) for name in ("codes", "centres"))
-    similarity, support = nearest_patches(query["codes"], query["centres"], *theirs)
+@dataclass(frozen=True)
+class Nearest:
+    """Each is (references, K): for each patch of the query, its best match in each reference."""
+
+    similarity: Floats
+    partner: Ints
+    support: Ints  # the nearby mutual matches with the same shift; 0 if it is not mutual
+
+    def pairs(self, row: int, query: Arrays, reference: Arrays) -> Pairs:
+        """The matches with one reference that their neighbours support."""
+        kept = np.flatnonzero(self.support[row])
+        support = np.minimum(self.support[row, kept] / _FULL_SUPPORT, 1)
+        weights = support * (self.similarity[row, kept] / _CHANCE_SIMILARITY) ** 2 / 2
+        theirs = reference["centres"][self.partner[row, kept]]
+        return Pairs(query["centres"][kept] / 255, theirs / 255, weights)
+
+
+def match_patches(query: Arrays, references: Sequence[Arrays]) -> tuple[Floats, Nearest]:
+    """One score a reference. `codes` are (K, D / 8) sign bits, and `centres` (K, 2) bytes."""
+    codes, centres, weights = (
+        np.stack([one[name] for one in references]) for name in ("codes", "centres", "weights")
+    )
+    nearest = nearest_patches(query["codes"], query["centres"], codes, centres)
+    similarity = nearest.similarity
     # A patch that matches well in many candidates (a car, a tree) tells them apart no better.
     spare = max(_FEWEST_CANDIDATES - len(references), 0)
     ranked = np.sort(
         np.pad(similarity, ((spare, 0), (0, 0)), constant_values=_CHANCE_SIMILARITY), 0
     )
     usual = ranked[-1 - len(ranked) // 4]
-    coherence = _LONE_MATCH + np.minimum(support / _FULL_SUPPORT, 1)
-    return np.asarray(np.maximum(similarity - usual, 0) * coherence @ query["weights"])
+    coherence = _LONE_MATCH + np.minimum(nearest.support / _FULL_SUPPORT, 1)
+    # A match is worth little if either end is on a bus. The query's weights keep their sum.
+    ours = query["weights"].astype(np.float32)
+    theirs = np.sqrt(np.take_along_axis(weights, nearest.partner, 1), dtype=np.float32)
+    gains = np.maximum(similarity - usual, 0) * coherence * theirs
+    return gains @ np.sqrt(ours * ours.sum()), nearest
 
 
 def nearest_patches(
     codes: NDArray[Any], centres: NDArray[Any], their_codes: NDArray[Any], theirs: NDArray[Any]
-) -> tuple[Floats, Ints]:
-    """(references, K): each patch's best similarity in each reference, and that match's support.
-
-    `centres` and `theirs` are in 255ths of the picture.
-    """
-    distance, support = _match(
+) -> Nearest:
+    """`centres` and `theirs` are in 255ths of the picture."""
+    nearest, support = _match(
         np.ascontiguousarray(codes.view(np.uint64).T),
         centres.astype(np.int32),
         their_codes.view(np.uint64),
         theirs.astype(np.int32),
     )
-    return 1 - 2 * distance.astype(np.float32) / WIDTH, support
+    distance = (nearest >> 12).astype(np.float32)
+    return Nearest(1 - distance / (4 * codes.shape[1]), nearest & 4095, support)
 
 
 @compiled
 def _match(query_words: Ints, query_centres: Ints, codes: Ints, centres: Ints) -> tuple[Ints, Ints]:
-    """For each reference and query patch: the least Hamming distance, and the match's support.
+    """For each reference and query patch: the best match, and its support.
 
-    Support is the number of nearby mutual matches with the same shift; 0 if it is not mutual.
+    A match has its Hamming distance in the high bits and its patch in the low 12, so that one
+    minimum finds both.
     """
     references, patches = codes.shape[0], query_words.shape[1]
     least = np.empty((references, patches), np.int32)
     support = np.zeros((references, patches), np.int32)
+    distances = np.empty(patches, np.int32)
     for reference in range(references):
-        # A distance in the high bits and a patch in the low ones: one minimum finds both.
         forward = np.full(patches, 1 << 30, np.int32)
         backward = np.empty(codes.shape[1], np.int32)
         for theirs in range(codes.shape[1]):
-            code = codes[reference, theirs]
+            distances[:] = 0
+            for word in range(0, len(query_words), 2):
+                code, more = codes[reference, theirs, word], codes[reference, theirs, word + 1]
+                for ours in range(patches):
+                    distances[ours] += count_ones(query_words[word, ours] ^ code) + count_ones(
+                        query_words[word + 1, ours] ^ more
+                    )
             best = 1 << 30
             for ours in range(patches):
-                distance = 0
-                for word in range(_CODE_WORDS):
-                    distance += count_ones(query_words[word, ours] ^ code[word])
-                forward[ours] = min(forward[ours], distance << 12 | theirs)
-                best = min(best, distance << 12 | ours)
+                forward[ours] = min(forward[ours], distances[ours] << 12 | theirs)
+                best = min(best, distances[ours] << 12 | ours)
             backward[theirs] = best & 4095
-        least[reference] = forward >> 12
+        least[reference] = forward
         partner = forward & 4095
         mutual = np.flatnonzero(backward[partner] == np.arange(patches))
         place = query_centres[mutual]

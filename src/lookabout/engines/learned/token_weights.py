@@ -24,7 +24,7 @@ _DOUBT_VIEWS = 50
 class TokenWeights:
     """A patch weighs sigmoid(`with_place(token, centre)` @ coefficients + bias)."""
 
-    coefficients: Floats  # (388,)
+    coefficients: Floats  # (D + 4,)
     bias: float
 
     def of(self, tokens: Floats, centres: Floats) -> Floats:
@@ -38,7 +38,7 @@ def with_place(tokens: Floats, centres: Floats) -> Floats:
 
 
 def fit_token_weights(tokens: Floats, centres: Floats, near: Mask) -> TokenWeights:
-    """`tokens` (N, K, 384) are whitened and of length 1; `centres` are (N, K, 2).
+    """`tokens` (N, K, D) are whitened and of length 1; `centres` are (N, K, 2).
 
     `near` (N, N) marks the pairs of views that may show the same thing.
     """
@@ -52,8 +52,8 @@ def fit_token_weights(tokens: Floats, centres: Floats, near: Mask) -> TokenWeigh
     confusion = []
     for row in rows:
         others = np.argsort(-alike[row])[: min(_LOOK_ALIKES, np.isfinite(alike[row]).sum())]
-        similarity, _ = nearest_patches(codes[row], places[row], codes[others], places[others])
-        confusion.append(similarity.max(axis=0))
+        nearest = nearest_patches(codes[row], places[row], codes[others], places[others])
+        confusion.append(nearest.similarity.max(axis=0))
     mean = inputs.mean(axis=0)
     inputs -= mean
     scatter = inputs.T @ inputs + _RIDGE * np.eye(len(mean))

@@ -15,7 +15,7 @@ from lookabout.photos.images import Sizing
 from lookabout.space.answers import overlapping_pairs
 from lookabout.space.poses import Poses
 from lookabout.space.radius import Radius
-from lookabout.types import Arrays, Description, Ints, Pixels, Progress
+from lookabout.types import Arrays, Description, Floats, Ints, Pixels, Progress
 
 _WIDEST_VECTOR = 50_000
 # Whitening a few references sets them further apart than any new photo is from them. Confidence,
@@ -70,6 +70,7 @@ class PluginTrainer:
 class PluginEngine(PluginTrainer):
     shortlist_size = 0
     kernel = "cosine"
+    fixed_cost = 1.0
     # Nothing is known of the network, so these are high enough not to cap what is measured.
     usual_wrong: ClassVar[UsualWrong] = {"photo": (0.5, 0.15, 300), "signature": (0.5, 0.15, 300)}
 
@@ -79,6 +80,13 @@ class PluginEngine(PluginTrainer):
 
     def files(self) -> Files:
         return self._files
+
+    def extract_part(self, pixels: Pixels) -> Arrays:
+        return self.extract(pixels)
+
+    def turn_chances(self, features: Arrays) -> Floats:
+        """A photo that is not upright is nearly always on its side."""
+        return np.array([0.9, 0.05, 0, 0.05])
 
     def describe(self, features: Arrays) -> Description:
         return Description(self._projection(**features)["signature"], {})

@@ -6,10 +6,9 @@ import numpy as np
 
 from lookabout.engines.protocol import Bearings
 from lookabout.engines.words.verification import match, ransac
-from lookabout.types import Arrays, Floats
+from lookabout.photos.lenses import lens_of
+from lookabout.types import Arrays, Floats, Lens
 
-# In longer sides of the picture: a phone's main camera. A fifth more or less changes little.
-_FOCAL_LENGTH = 0.72
 _TOLERANCE = 0.004  # in focal lengths: about 1.5 pixels
 _FEWEST_MATCHES, _FEWEST_IN_FRONT = 12, 10
 # In baselines. Farther points still show which way the camera turned.
@@ -18,7 +17,8 @@ _FARTHEST_POINT = 200
 _STEEPEST_BASELINE = 0.4
 
 
-def bearings(first: Arrays, second: Arrays) -> Bearings | None:
+def bearings(first: Arrays, second: Arrays, second_lens: Lens | None = None) -> Bearings | None:
+    """A picture whose lens is not given is taken to be a phone's."""
     import cv2
 
     # With one cell for all, no match is lost to the vocabulary. That is too slow for a shortlist.
@@ -32,8 +32,8 @@ def bearings(first: Arrays, second: Arrays) -> Bearings | None:
     if inliers.sum() < _FEWEST_MATCHES:
         return None
     here, there = (
-        _rays(frames[0][inliers], first["size"]),
-        _rays(frames[1][inliers], second["size"]),
+        _rays(frames[0][inliers], first["size"], None),
+        _rays(frames[1][inliers], second["size"], second_lens),
     )
     essential, agree = cv2.findEssentialMat(
         here, there, np.eye(3), cv2.USAC_MAGSAC, 0.99, _TOLERANCE
@@ -51,5 +51,6 @@ def bearings(first: Arrays, second: Arrays) -> Bearings | None:
     return Bearings(from_first, from_second, in_front)
 
 
-def _rays(frames: Floats, size: Floats) -> Floats:
-    return np.asarray((frames[:, :2] - size / 2) / (_FOCAL_LENGTH * size.max()), np.float64)
+def _rays(frames: Floats, size: Floats, lens: Lens | None) -> Floats:
+    lens = lens or lens_of(size[0] / size[1])
+    return np.asarray((frames[:, :2] / size - 0.5) * (lens.width, lens.height), np.float64)

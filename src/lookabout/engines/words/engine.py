@@ -37,8 +37,10 @@ class WordsTrainer:
         return self._sift.digest
 
     def extract(self, pixels: Pixels) -> Arrays:
-        working = _SIZING.apply(pixels)
-        return self._sift(pixels=working) | {"size": np.array(working.shape[1::-1], np.float32)}
+        return self.extract_part(_SIZING.apply(pixels))
+
+    def extract_part(self, pixels: Pixels) -> Arrays:
+        return self._sift(pixels=pixels) | {"size": np.array(pixels.shape[1::-1], np.float32)}
 
     def fit(
         self,
@@ -62,6 +64,7 @@ class WordsTrainer:
 
 class WordsEngine(WordsTrainer):
     shortlist_size = 100
+    fixed_cost = 0.1
     inputs: ClassVar[dict[str, images.Sizing]] = {"": _SIZING}
     usual_wrong: ClassVar[UsualWrong] = {
         "photo": (0.085, 0.15, 300),
@@ -77,6 +80,10 @@ class WordsEngine(WordsTrainer):
 
     def files(self) -> Files:
         return self._files
+
+    def turn_chances(self, features: Arrays) -> Floats:
+        """Each feature has a direction of its own."""
+        return np.array([1.0, 0, 0, 0])
 
     def describe(self, features: Arrays) -> Description:
         # Kernels dislike empty tensors, so a stand-in goes through with the descriptors.

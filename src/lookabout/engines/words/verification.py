@@ -10,8 +10,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from lookabout.engines.kernels import compiled, count_ones
-from lookabout.engines.protocol import Verification
-from lookabout.types import Arrays, Floats, Ints, Mask, Outline
+from lookabout.engines.protocol import Sighting, Verification
+from lookabout.engines.words.sightings import sighting_of
+from lookabout.types import Arrays, Floats, Ints, Mask
 
 _FARTHEST_BITS = 34
 _BITS_SPREAD = 40.0
@@ -25,8 +26,6 @@ _NEIGHBOURS = 15
 _BONUS_WEIGHT = 0.03
 # A reference that shows things twice as large, or half, keeps 2 ** -this of its bonus as a place.
 _ZOOM_PENALTY = 0.8
-_OUTLINE_INLIERS = 12
-_CORNERS = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32)
 
 
 def verify(query: Arrays, references: Sequence[Arrays], method: str) -> Verification:
@@ -44,29 +43,15 @@ def verify(query: Arrays, references: Sequence[Arrays], method: str) -> Verifica
             continue
         ours, theirs = frames[pairs[:, 0]], reference["frames"][pairs[:, 1]].astype(np.float32)
         inliers = ransac(ours, theirs, weights)
-        support[row] = weights[inliers].sum()
-        if inliers.any():
-            log_zooms[row] = np.log(theirs[inliers, 2] / ours[inliers, 2]).mean()
-        matched[row] = (ours[inliers, :2] / query["size"], theirs[inliers, :2] / reference["size"])
+        support[row], log_zooms[row] = _weight_and_log_zoom(ours, theirs, weights, inliers)
+        matched[row] = (ours, theirs, inliers)
 
-    def outline(row: int) -> Outline | None:
-        return _outline(*matched[row]) if row in matched else None
+    def sighting(row: int) -> Sighting | None:
+        sizes = query["size"], references[row]["size"]
+        return sighting_of(*matched[row], *sizes) if row in matched else None
 
     bonus = _BONUS_WEIGHT * np.sqrt(support)
-    return Verification(bonus, outline, bonus * (1 - np.exp(-_ZOOM_PENALTY * np.abs(log_zooms))))
-
-
-def _outline(ours: Floats, theirs: Floats) -> Outline | None:
-    """The reference's corners in the query, if one plane in front of the camera explains them."""
-    import cv2
-
-    if len(ours) < _OUTLINE_INLIERS:
-        return None
-    homography, agree = cv2.findHomography(theirs, ours, cv2.USAC_DEFAULT, 0.01)
-    if homography is None or agree.mean() < 0.5:
-        return None
-    corners = cv2.perspectiveTransform(_CORNERS[None], homography)[0]
-    return tuple((x, y) for x, y in corners.tolist()) if cv2.isContourConvex(corners) else None
+    return Verification(bonus, sighting, bonus * (1 - np.exp(-_ZOOM_PENALTY * np.abs(log_zooms))))
 
 
 @compiled
@@ -122,6 +107,14 @@ def ransac(ours: Floats, theirs: Floats, weights: Floats) -> Mask:
         if total > best:
             best, inliers = total, trial.copy()
     return inliers
+
+
+@compiled
+def _weight_and_log_zoom(
+    ours: Floats, theirs: Floats, weights: Floats, inliers: Mask
+) -> tuple[float, float]:
+    log_zooms = np.log(theirs[inliers, 2] / ours[inliers, 2])
+    return weights[inliers].sum(), log_zooms.sum() / max(len(log_zooms), 1)
 
 
 @compiled

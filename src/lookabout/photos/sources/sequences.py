@@ -1,0 +1,67 @@
+"""The pictures of a walk in the order in which they were taken: a folder, a table or a video."""
+
+import math
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from lookabout.errors import PhotoError, SourceError
+from lookabout.photos import sources, video
+from lookabout.photos.decoding import PhotoLike
+from lookabout.photos.sources.folder import is_photo, list_folder
+from lookabout.photos.sources.metadata import taken_at
+
+
+@dataclass(frozen=True)
+class Pictures:
+    names: list[str]
+    times: list[datetime | None]
+    pictures: Iterator[PhotoLike]
+
+
+def pictures_of(source: str | os.PathLike[str], every_s: float) -> Pictures:
+    """A video gives a frame every `every_s`. A table keeps its own order."""
+    path = Path(source)
+    if not path.exists():
+        raise SourceError(f"{path} does not exist")
+    if path.suffix.lower() in video.SUFFIXES and path.is_file():
+        return _frames(str(path), every_s)
+    if path.is_dir():
+        names = [photo.path for photo in list_folder(path) if is_photo(Path(photo.path))]
+    else:
+        names = [photo.path for photo in sources.scan(path)]
+    if not names:
+        raise SourceError(f"{path} holds no photos; give a folder of them, a table or a video")
+    times = {name: _time_of(name) for name in names}
+    if path.is_dir():
+        names.sort(key=_by_number)
+        if all(times.values()):
+            names.sort(key=lambda name: (times[name] or datetime.min).replace(tzinfo=None))
+    return Pictures(names, [times[name] for name in names], iter(names))
+
+
+def _frames(path: str, every_s: float) -> Pictures:
+    if not 0 < every_s < math.inf:
+        raise SourceError(f"the time between frames must be more than 0 seconds, not {every_s}")
+    try:
+        count, per_second = video.frames_and_rate(path)
+    except PhotoError as error:
+        raise SourceError(f"cannot read {path}: {error}") from error
+    numbers = range(0, count, max(round(every_s * per_second), 1))
+    names = [video.frame_name(path, number / per_second) for number in numbers]
+    return Pictures(names, [None] * len(names), video.frames(path, numbers))
+
+
+def _time_of(name: str) -> datetime | None:
+    with suppress(PhotoError):
+        return taken_at(name)
+    return None
+
+
+def _by_number(name: str) -> list[tuple[int, str]]:
+    """So that 9.jpg comes before 10.jpg."""
+    return [(int(digits or 0), text) for digits, text in re.findall(r"(\d*)(\D*)", name.casefold())]

@@ -1,0 +1,62 @@
+"""Second tries for a weak photo of a place: the right way up, and closer in."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from lookabout.photos import decoding
+from lookabout.search.belief import Prior
+from lookabout.search.snapshot import Matches, Snapshot
+from lookabout.types import Description, Lens, Pixels, Shot
+
+_LEAST_CHANCE = 0.03
+# Shares of the picture: what a longer lens would see, held level with the ground left out.
+_ZOOM_ACROSS, _ZOOM_DOWN = np.array([[0.15, 0.85], [0.05, 0.75]])
+
+
+def set_upright(
+    snapshot: Snapshot, prior: Prior, shot: Shot, first: Matches
+) -> tuple[Shot, Matches, int]:
+    """The likeliest way up, its matches, and how many more looks that took."""
+    calibration, tried = snapshot.revision.calibrations["photo"], {0: (shot, first)}
+    for turns in 1 + np.flatnonzero(shot.turn_chances[1:] >= _LEAST_CHANCE):
+        turned = _turned(snapshot, shot, int(turns))
+        tried[int(turns)] = turned, snapshot.match(turned, prior)
+
+    def likelihood(turns: int) -> float:
+        best = calibration.log_ratios(tried[turns][1].scores.max(initial=0))
+        return float(best + np.log(shot.turn_chances[turns] + 1e-9))
+
+    return *tried[max(tried, key=likelihood)], len(tried) - 1
+
+
+def with_zoom(snapshot: Snapshot, prior: Prior, shot: Shot) -> Matches:
+    """The mean of the scores of the photo and of its middle, whose chance matches differ."""
+    pixels = _upright_pixels(shot, shot.turns)
+    top, bottom = (_ZOOM_DOWN * pixels.shape[0]).astype(int)
+    left, right = (_ZOOM_ACROSS * pixels.shape[1]).astype(int)
+    middle = _described(snapshot, pixels[top : bottom + 1, left : right + 1])
+    signature = (shot.signature + middle.signature) / 2
+    whole, zoomed = (
+        snapshot.match(Description(signature, d.details), prior) for d in (shot, middle)
+    )
+    return replace(whole, scores=(whole.scores + zoomed.scores) / 2)
+
+
+def _turned(snapshot: Snapshot, shot: Shot, turns: int) -> Shot:
+    return replace(
+        shot,
+        **vars(_described(snapshot, _upright_pixels(shot, turns))),
+        miniature=np.rot90(shot.miniature, turns),
+        lens=Lens(shot.lens.height, shot.lens.width) if turns % 2 else shot.lens,
+        turns=turns,
+    )
+
+
+def _upright_pixels(shot: Shot, turns: int) -> Pixels:
+    return np.rot90(shot.read(decoding.WORKING_SIDE_PX), turns)
+
+
+def _described(snapshot: Snapshot, pixels: Pixels) -> Description:
+    engine = snapshot.model.engine
+    return engine.describe(engine.extract(np.ascontiguousarray(pixels)))

@@ -1,0 +1,81 @@
+"""All that one photo tells: its matches, the things in it, and the geometry of its place."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from lookabout.engines.protocol import Bearings
+from lookabout.search import retries, triangulation
+from lookabout.search.belief import FOUND_CONFIDENCE, Prior
+from lookabout.search.position import Geometry
+from lookabout.search.snapshot import Matches, Snapshot
+from lookabout.search.things import Thing, find_things, with_things
+from lookabout.space.answers import distance_table_m
+from lookabout.space.radius import STREET_RADIUS_M
+from lookabout.types import Description, Pixels, Shot
+
+# What a weak look may cost besides itself.
+_MOST_EXTRA_LOOKS = 3
+
+
+@dataclass(frozen=True)
+class Seen:
+    matches: Matches
+    things: tuple[Thing, ...] = ()
+    geometry: Geometry | None = None
+    miniature: Pixels | None = None
+
+
+def see(snapshot: Snapshot, query: Description, prior: Prior) -> Seen:
+    matches, looks_left = snapshot.match(query, prior), _MOST_EXTRA_LOOKS
+    if not isinstance(query, Shot):
+        return Seen(matches)
+    if _is_weak(snapshot, matches, prior):
+        query, matches, spent = retries.set_upright(snapshot, prior, query, matches)
+        looks_left -= spent
+        # An engine that can say where a thing lies spends its looks there instead.
+        is_blind = matches.verification and not matches.verification.sighting
+        if looks_left and is_blind and _is_weak(snapshot, matches, prior):
+            matches = retries.with_zoom(snapshot, prior, query)
+    things = find_things(snapshot, prior, query, matches, looks_left)
+    geometry = _rays(snapshot, query, matches) or _sights(snapshot, query, matches)
+    return Seen(with_things(matches, things), things, geometry, query.miniature)
+
+
+def _is_weak(snapshot: Snapshot, matches: Matches, prior: Prior) -> bool:
+    return bool(snapshot.chances_alone(matches, prior).max(initial=0) < FOUND_CONFIDENCE)
+
+
+def _rays(snapshot: Snapshot, shot: Shot, matches: Matches) -> Geometry | None:
+    """Indoors, where a step matters and positions are surveyed."""
+    radius, verified = snapshot.revision.space.radius, matches.verification
+    if not verified or not (bearings := verified.bearings) or radius.m >= STREET_RADIUS_M:
+        return None
+    views = matches.views[np.argsort(-matches.scores)[: triangulation.SIGHTED_VIEWS]]
+    views = views[views.placed & (views.item < 0)]
+    views = views[np.argsort(views.view)]
+    details, ids = snapshot.details(views.view), views.view.tolist()
+
+    def between(one: int, other: int) -> Bearings | None:
+        find = partial(bearings, details[one], details[other], None)
+        return snapshot.model.bearings.get((ids[one], ids[other]), find)
+
+    to_visitor = [bearings(one, shot.details, shot.lens) for one in details]
+    return triangulation.triangulate(views, to_visitor, between, radius)
+
+
+def _sights(snapshot: Snapshot, shot: Shot, matches: Matches) -> Geometry | None:
+    """Only a panorama's views are known to be level, and to face as their headings say."""
+    if not (verified := matches.verification) or not verified.pairs:
+        return None
+    rows = np.argsort(-matches.scores[: len(verified.bonus)])
+    views, within_m = matches.views[rows], snapshot.revision.space.radius.street_m
+    is_near = distance_table_m(matches.views[rows[:1]], views)[0] <= within_m
+    rows = rows[is_near & ~np.isnan(views.yaw + views.heading)]
+    if not len(rows):
+        return None
+    from lookabout.search import resection  # Packets skip Numba.
+
+    rows = rows[: resection.SIGHTED_VIEWS]
+    return resection.sights_of(matches.views[rows], list(map(verified.pairs, rows)), shot.lens)

@@ -9,12 +9,11 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 from common import median_ms, print_header, print_row, timed
-from PIL import Image
-from scenes import after_dark
+from scenes import after_dark, on_its_side
 
 import lookabout
 from lookabout.evaluation.metrics import percent
-from lookabout.evaluation.queries import GPS_ACCURACY_M, QuerySet
+from lookabout.evaluation.queries import QuerySet
 from lookabout.space import geo
 from lookabout.types import no_progress
 
@@ -101,21 +100,16 @@ def streets(sets):
     print_recall_header("recall@1")
     for name, queries in sets.items():
         asked, random = queries.queries, np.random.default_rng(0)
-
-        def on_its_side(query, random=random):
-            return Image.open(query.photo.path).rotate(random.choice([90, 270]), expand=True)
-
-        ways = {"": (lambda query: query.photo.path, False)}
-        ways[", with GPS"] = (ways[""][0], True)
-        if name == next(iter(sets)):
-            ways[", on its side"] = (on_its_side, False)
-            ways[", darkened"] = (lambda query, r=random: after_dark(query.photo.path, r), False)
-        for way, (photo_of, gps) in ways.items():
-            sessions = (
-                queries.index.session(q.fix if gps else None, GPS_ACCURACY_M) for q in asked
-            )
-            looks = [timed(s.look, photo_of(q)) for s, q in zip(sessions, asked, strict=True)]
-            print_recall(name + way, asked, *zip(*looks, strict=True))
+        looks = [timed(queries.index.session().look, queries.description(q)) for q in asked]
+        answers, times_s = zip(*looks, strict=True)
+        print_recall(name, asked, answers, np.add(times_s, np.median(queries.describe_times_s)))
+        if name != next(iter(sets)):
+            continue
+        for way, alter in (("on its side", on_its_side), ("darkened", after_dark)):
+            looks = [
+                timed(queries.index.session().look, alter(q.photo.path, random)) for q in asked
+            ]
+            print_recall(f"{name}, {way}", asked, *zip(*looks, strict=True))
 
 
 def walks(sets):

@@ -56,6 +56,10 @@ def shaken(path, share, random):
     return jpeg(Image.fromarray(noisy.clip(0, 255).astype(np.uint8)))
 
 
+def on_its_side(path, random):
+    return Image.open(path).rotate(random.choice([90, 270]), expand=True)
+
+
 def after_dark(path, random):
     """A rough night: no colour, a black sky, pools of lamplight, noise, and the contrast raised."""
     grey = np.asarray(Image.open(path).convert("L"), np.float32) / 255

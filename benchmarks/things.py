@@ -9,6 +9,7 @@ from scenes import pasted, shaken, slanted
 
 import lookabout
 from lookabout.evaluation.metrics import percent
+from lookabout.types import Description
 
 
 def scenes(photos, streets, random):
@@ -29,8 +30,15 @@ def scenes(photos, streets, random):
     }
 
 
+def one_pass(index, jpeg):
+    """A bare description has no pixels to look at again."""
+    shot = index.describe(jpeg)
+    index.session().look(Description(shot.signature, shot.details))
+
+
 def print_figures(name, index, cases):
-    answers, times_s = zip(*(timed(index.session().look, jpeg) for jpeg, _ in cases), strict=True)
+    looks = [(*timed(index.session().look, j), timed(one_pass, index, j)[1]) for j, _ in cases]
+    answers, times_s, first_times_s = zip(*looks, strict=True)
     found, named, wrongly = [], [], []
     for answer, (_, labels) in zip(answers, cases, strict=True):
         objects = {thing.label for thing in answer.objects}
@@ -38,7 +46,7 @@ def print_figures(name, index, cases):
         named += [label in objects for label in labels]
         wrongly += objects.union(c.label for c in answer.candidates[: answer.found]) - labels
     shares = (percent(found), percent(named), 100 * len(wrongly) / len(named))
-    print_row(name, len(cases), *shares, median_ms(times_s))
+    print_row(name, len(cases), *shares, median_ms(times_s), median_ms(first_times_s))
 
 
 def main():
@@ -48,7 +56,7 @@ def main():
     options = parser.parse_args()
     index, random = lookabout.open(options.index), np.random.default_rng(0)
     streets = [photo.path for photo in lookabout.scan(options.streets)]
-    print_header("covers, odd rows", "scenes", "found", "named", "wrongly", "ms")
+    print_header("covers, odd rows", "scenes", "found", "named", "wrongly", "ms", "one pass")
     for name, cases in scenes(lookabout.scan(options.queries)[1::2], streets, random).items():
         print_figures(name, index, cases)
     others = scenes(lookabout.scan(options.strangers), streets, random)["a third of the height"]

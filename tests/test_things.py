@@ -145,3 +145,14 @@ def test_things_reach_the_command_line_and_http(town, covers, shop, cli, served,
             assert {(one["label"], len(one["outline"])) for one in objects} == {
                 (n, 4) for n in names
             }
+
+
+@pytest.mark.parametrize("fate", ["deleted", "overwritten"])
+def test_a_described_photo_does_not_need_its_file(covers, shop, tmp_path, fate):
+    path = tmp_path / "photo.jpg"
+    path.write_bytes(scene(covers, {}))
+    described = shop.describe(path)
+    path.unlink()
+    if fate == "overwritten":
+        covers[0].resize((1200, 1200)).save(path)
+    assert not shop.session().look(described).found

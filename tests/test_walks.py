@@ -80,6 +80,11 @@ def test_weak_looks_are_found_only_between_good_ones():
     assert belief.infer(PRIOR, inside[1:2], NO_POSES).confidence < 0.5
 
 
+def test_a_few_photos_cut_in_from_elsewhere_are_not_found():
+    looks = [look({700 + 9 * n: 6} if 10 <= n < 13 else {n: 16}) for n in range(23)]
+    assert [n for n, one in enumerate(both_ways(looks)) if one.confidence < 2 / 3] == [10, 11, 12]
+
+
 def test_an_endless_walk_is_answered_as_it_comes():
     numbers = count()
     steps = (Step(look({n % 1000: 12}), PRIOR) for n in numbers)

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -79,10 +79,12 @@ class QuerySet:
         """From where the query was taken. NaN for an unknown position or another floor."""
         return np.asarray(distance_table_m(_truth(query.photo), poses)[0])
 
-    def pixels(self, query: Query, turned_deg: float = 0) -> Pixels:
+    def pixels(
+        self, query: Query, turned_deg: float = 0, side_px: int = decoding.WORKING_SIDE_PX
+    ) -> Pixels:
         photo = query.photo
         if photo.panorama is None or query.yaw_deg is None:
-            return decoding.read_pixels(video.picture(photo.path, photo.frame_s))
+            return decoding.read_pixels(video.picture(photo.path, photo.frame_s), side_px)
         whole = self._panorama(photo.path, photo.panorama)
         return panoramas.cut_view(whole, photo.panorama, query.yaw_deg + turned_deg, QUERY_FOV_DEG)
 
@@ -95,9 +97,8 @@ class QuerySet:
             started = time.perf_counter()
             shot = self.index.describe(photo)
             self.describe_times_s.append(time.perf_counter() - started)
-            # A view is cut anew if it is wanted again: all of them would fill the memory.
-            recut = shot.read if is_file else lambda _: self.pixels(query, turned_deg)
-            self._described[key] = replace(shot, read=recut)
+            # Pixels are read anew if they are wanted again: all of them would fill the memory.
+            self._described[key] = replace(shot, read=partial(self.pixels, query, turned_deg))
         return self._described[key]
 
     def _queries_of(self, photo: Photo, random: np.random.Generator) -> list[Query]:

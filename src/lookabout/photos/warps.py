@@ -57,7 +57,7 @@ class Cutter:
         import cv2
 
         for pixels in self._halvings:
-            cv2.fillConvexPoly(pixels, (part.corners * pixels.shape[1::-1]).astype(int), _GREY)
+            cv2.fillConvexPoly(pixels, (part.corners * pixels.shape[1::-1]).astype(np.int32), _GREY)
 
     def cut(self, part: Part, sizing: Sizing) -> Pixels:
         """Seen square on. What lies beyond the picture is plain."""

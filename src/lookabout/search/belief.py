@@ -46,8 +46,11 @@ _SHARED_VIEW_DEG = 55.0
 # Photos of one walk share their mistakes, so beside others a look's ratios count to this power.
 _WALKING_POWER = 0.7
 # And a place that a look misses keeps this share of a typical best match's ratio.
-_WALKING_MISS = 0.001
-_CARRIED_PLACES = 40
+_WALKING_MISS = 0.002
+# In ranking, a view speaks for this many times its usual neighbourhood. Steps blur a walk already.
+_STANDING_AREA, _WALKING_AREA = 2.0, 1 / 16
+# The best places of one spot are followed to the next. This share of the rest may be anywhere.
+_CARRIED_PLACES, _UNFOLLOWED_SHARE = 40, 0.1
 _LARGEST_LOG_RATIO = 60.0
 
 
@@ -116,11 +119,12 @@ def infer(
     priors = prior.of(places)
     allowed = (1 - _agreement(places, rejected, radius)).prod(axis=1) if len(rejected) else 1
     # The first likelihood says how sure the answer is, and the second which place leads.
-    sureness, by_heading = _likelihood(places, looks, radius)
+    sureness, by_heading = _likelihood(places, looks, radius, _WALKING_AREA if known else _STANDING_AREA)
     place_odds = sureness.sum(axis=1) * priors * allowed / prior.photos
     likelihood, missed = by_heading.sum(axis=1), _WALKING_MISS * prior.photos
     ranking = (likelihood + missed) ** _WALKING_POWER if known else likelihood
-    unlisted = max(prior.photos - len(places), 0) * missed ** (_WALKING_POWER if known else 1)
+    unlisted = missed ** (_WALKING_POWER if known else 1)
+    unlisted *= max(prior.photos - len(places), 0)
     for is_later, other in known.items():
         reached, anywhere = _carried(other, places, prior, is_later)
         ranking, unlisted = ranking * (reached + anywhere * priors), unlisted * anywhere
@@ -141,7 +145,7 @@ def _carried(other: Belief, places: Poses, prior: Prior, is_later: bool) -> tupl
     shares = (shares / (shares.sum() + 1e-300) * (1 - other.unlisted))[:_CARRIED_PLACES]
     known = other.places.first(_CARRIED_PLACES)
     reached = shares @ motion.reach(known, places, prior.radius, prior.photos, is_later)
-    return reached, float(motion.JUMP + 1 - shares.sum())
+    return reached, float(motion.JUMP + _UNFOLLOWED_SHARE * (1 - shares.sum()))
 
 
 def share_near_first(state: Belief, radius: Radius) -> float:
@@ -152,6 +156,7 @@ def share_near_first(state: Belief, radius: Radius) -> float:
 
 
 def chances_alone(prior: Prior, views: Poses, log_ratios: Floats) -> Floats:
+    """The confidence that each view's match would give, if it had no rival."""
     odds = np.exp(np.minimum(log_ratios, _LARGEST_LOG_RATIO)) * prior.of(views) / prior.photos
     return np.asarray(odds / (odds + _ELSEWHERE))
 
@@ -212,7 +217,7 @@ def chain_offsets(looks: Sequence[Look]) -> Floats:
     return -np.cumsum([0.0, *(turn_deg or 0 for turn_deg in turns_deg)])[::-1]
 
 
-def _likelihood(places: Poses, looks: Sequence[Look], radius: Radius) -> Floats:
+def _likelihood(places: Poses, looks: Sequence[Look], radius: Radius, area: float) -> Floats:
     """(2, places, headings) for the last look, times the prior of each heading."""
     offsets_deg = chain_offsets(looks)
     # Looks that show the same scene are not independent evidence.
@@ -228,7 +233,7 @@ def _likelihood(places: Poses, looks: Sequence[Look], radius: Radius) -> Floats:
         ratios = np.exp(np.minimum(look.log_ratios, _LARGEST_LOG_RATIO))[:, None] * facing(
             views, _VIEW_SPREAD_DEG, offset_deg
         )
-        ranking = np.where((places.item < 0)[:, None], close, weights)
+        ranking = np.where((places.item < 0)[:, None], close ** (1 / area), weights)
         alike = _LOOK_ALIKE * _runner_up(look, radius) if len(looks) > 1 else 0
         log_likelihood += share * np.log(_MISS + alike + np.stack([weights, ranking]) @ ratios)
         if look.hints.heading is not None:

@@ -1,6 +1,7 @@
 """The frozen model: an engine and a codec fitted together, and named by one fingerprint."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cached_property, partial
 from typing import get_args
 
@@ -10,6 +11,7 @@ from lookabout.compute.names import from_folder
 from lookabout.compute.recent import Recent
 from lookabout.engines.protocol import Engine
 from lookabout.engines.registry import load_engine
+from lookabout.errors import PhotoError
 from lookabout.papers.mcvd.codec import McvdCodec
 from lookabout.papers.mcvd.division import Cue
 from lookabout.phone.anchors import AnchorCodec
@@ -21,9 +23,10 @@ from lookabout.search import inputs
 from lookabout.store.queries import damaged
 from lookabout.store.settings import ModelCard, fingerprint
 from lookabout.store.tables import Tables
-from lookabout.types import Shot
+from lookabout.types import Pixels, Shot
 
 _KEPT_BEARINGS = 50_000
+_SAME_PICTURE_GREYS = 6
 
 CODECS: Mapping[str, Codec] = {
     "anchors": AnchorCodec(),
@@ -62,5 +65,16 @@ class FrozenModel:
             miniature=images.miniature(pixels),
             turn_chances=self.engine.turn_chances(features),
             lens=lenses.lens_of(image.width / image.height, lenses.focal_mm_of(image)),
-            read=partial(inputs.query_pixels, photo),
+            read=partial(_read_again, photo, pixels),
         )
+
+
+def _read_again(photo: PhotoLike, first: Pixels, side_px: int) -> Pixels:
+    """A caller may have closed, deleted or overwritten the photo since it was described."""
+    if side_px > max(first.shape) >= decoding.WORKING_SIDE_PX:
+        with suppress(PhotoError):
+            pixels = decoding.read_pixels(photo, side_px)
+            change = images.miniature(pixels[::2, ::2]) - images.miniature(first).astype(int)
+            if np.abs(change).mean() < _SAME_PICTURE_GREYS:
+                return pixels
+    return first

@@ -12,11 +12,11 @@ from lookabout.types import Floats
 JUMP = 0.001
 
 # In radii: strolling, walking and driving. Nobody says how much time passed between two photos.
-_STEPS = np.array([0.5, 1.0, 2.0])
+_STEPS = np.array([0.6, 1.2, 2.4])
 # The references that a step may end at, roughly.
 _PLACES_IN_REACH = 7
 # Plain photos of a street face along it, and so does whoever matches them.
-_BACKWARDS = 0.02
+_BACKWARDS = 0.01
 # Things with no position give no way to follow, and the next look is often at another.
 _SAME_ITEM = 3 * JUMP
 

@@ -79,10 +79,8 @@ def locate(state: Belief, geometry: Geometry | None, radius: Radius) -> tuple[Be
     if geometry:
         apart = np.abs(_GRID[:, None] - places)
         likelihood, headings = geometry.weigh(np.asarray(radius.m * _GRID), centre)
-        spots, weights = (
-            _GRID,
-            likelihood * (np.exp(-0.5 * (apart / geometry.spread) ** 2) @ chances),
-        )
+        near_a_match = np.exp(-0.5 * (apart / geometry.spread) ** 2) @ chances
+        spots, weights = _GRID, likelihood * near_a_match
         heading, usual = weights @ headings or heading, geometry.error
         is_same_answer = (np.abs(places) <= 1) & (best.item < 0) & (centre.item < 0)
         nearness = weights @ expit((_NEAR - apart) / _NEAR_SOFTNESS) * is_same_answer
@@ -97,9 +95,8 @@ def _rivals_m(state: Belief, centre: Poses, radius: Radius) -> float:
     """How far from the centre most of the belief lies."""
     apart_m = np.nan_to_num(distance_table_m(centre, state.places)[0])
     apart_m[apart_m <= _GRID_STEPS[-1] * radius.m] = 0
-    weights = (state.chances.sum(axis=1) + 1e-300) ** np.interp(
-        state.confidence, (0, 1), _FLATTENING
-    )
+    power = np.interp(state.confidence, (0, 1), _FLATTENING)
+    weights = (state.chances.sum(axis=1) + 1e-300) ** power
     return float(np.quantile(apart_m, _HELD, weights=weights, method="inverted_cdf"))
 
 

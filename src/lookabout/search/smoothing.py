@@ -58,7 +58,8 @@ def _infer(step: Step, earlier: Belief | None, later: Belief | None) -> Belief:
 
 def _vouched_for(step: Step, state: Belief, *sides: list[Belief | None]) -> Belief:
     """A weak look is sure if the walk is, on both sides of it, so no stretch outside is found."""
-    if not len(state.places) or state.places.item[0] >= 0:
+    # One that does not match its place at all may have been cut in from elsewhere.
+    if state.confidence < expit(_LOG_ODDS_RANGE[0]) or state.places.item[0] >= 0:
         return state
     radius, log_odds = step.prior.radius, []
     for side in sides:

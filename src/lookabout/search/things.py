@@ -42,7 +42,7 @@ class _Pass:
 
 _WIDE = _Pass(Sizing(180_000, 8), verified=100, pointers=12, cost=0.58)
 _CLOSE = _Pass(Sizing(70_000, 8), verified=10, pointers=2, cost=0.2)
-_DECODING_COST = 0.4
+_DECODING_COST = 0.5
 
 
 @dataclass(frozen=True)

@@ -197,3 +197,9 @@ def test_gpx_is_refused_before_the_work_if_the_index_is_not_on_the_earth(cli, pr
     index = project.build(project.folder / "photos")
     result = cli("track", index.folder, "nowhere", "--export", project.folder / "a.gpx")
     assert (result.returncode, "GPX needs latitudes" in result.stderr) == (1, True)
+
+
+def test_a_file_that_is_no_video_gets_one_line(cli, street, tmp_path):
+    (tmp_path / "a.mp4").write_text("notes")
+    (line,) = cli("track", street.folder, tmp_path / "a.mp4").stderr.splitlines()
+    assert "not a video" in line

@@ -1,8 +1,7 @@
 """What visitors are shown besides photos: which columns, and the pictures of a plan's floors."""
 
 import io
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,11 +13,9 @@ from lookabout.photos.columns import is_public
 from lookabout.photos.sources.table import as_text, floor_name
 from lookabout.search.inputs import checked_number, query_pixels
 from lookabout.space.frames import Space
-from lookabout.store import database
 from lookabout.store.floors import FloorPicture
-from lookabout.store.locks import writers_turn
 from lookabout.store.settings import Columns
-from lookabout.store.tables import Tables, reading, writing
+from lookabout.store.tables import changing, reading
 
 _FLOOR_SIDE_PX, _FLOOR_QUALITY = 2048, 85
 
@@ -31,7 +28,7 @@ def set_public(folder: Path, shown: Sequence[str], hidden: Sequence[str]) -> Non
         public = set(tables.setting(Columns).public)
     if public.issuperset(shown) and public.isdisjoint(hidden):
         return
-    with _changing(folder) as tables:
+    with changing(folder) as tables:
         columns = tables.setting(Columns)
         tables.put_setting(replace(columns, public=sorted({*columns.public, *shown} - {*hidden})))
 
@@ -45,7 +42,7 @@ def set_floor_picture(
 ) -> None:
     name = floor_name(as_text(floor).strip())
     if picture is None:
-        with _changing(folder) as tables:
+        with changing(folder) as tables:
             if not tables.floors.remove(name):
                 raise LookaboutError("that floor has no picture")
         return
@@ -55,7 +52,7 @@ def set_floor_picture(
     image, jpeg = Image.fromarray(query_pixels(picture, _FLOOR_SIDE_PX)), io.BytesIO()
     image.save(jpeg, "JPEG", quality=_FLOOR_QUALITY, optimize=True)
     top_m = bottom_m + width_m * image.height / image.width
-    with _changing(folder) as tables:
+    with changing(folder) as tables:
         if tables.setting(Space).frame != "plan":
             raise LookaboutError(f"{folder} is not a plan: its photos have no x and y")
         floors = tables.photos.floors()
@@ -65,9 +62,3 @@ def set_floor_picture(
         tables.floors.put(
             FloorPicture(name, left_m, bottom_m, left_m + width_m, top_m), jpeg.getvalue()
         )
-
-
-@contextmanager
-def _changing(folder: Path) -> Iterator[Tables]:
-    with database.explained(folder), writers_turn(folder), writing(folder) as tables:
-        yield tables

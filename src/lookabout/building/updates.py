@@ -14,10 +14,8 @@ from lookabout.compute.parallel import Mapper, in_parallel
 from lookabout.errors import LookaboutError, SourceError, UnknownPhotoError
 from lookabout.search.reader import Reader
 from lookabout.space.frames import Space
-from lookabout.store import database
-from lookabout.store.locks import writers_turn
 from lookabout.store.photos import PhotoFile, PhotoRows
-from lookabout.store.tables import writing
+from lookabout.store.tables import changing, writing
 from lookabout.store.workspace import Workspace, publish, workspace
 from lookabout.types import Photo, Progress, no_progress
 
@@ -61,11 +59,7 @@ def sync(
 
 
 def edit(photo: str | int, facts: Mapping[str, Any], index: Reader) -> None:
-    with (
-        database.explained(index.folder),
-        writers_turn(index.folder),
-        writing(index.folder) as tables,
-    ):
+    with changing(index.folder) as tables:
         (old, *others), frame = find(tables.photos, [photo], "changed"), tables.setting(Space).frame
         if others:
             raise LookaboutError(f"several items share {photo}; give the photo's id")
@@ -87,19 +81,20 @@ def restore(photos: Iterable[str | int] | None, index: Reader) -> Report:
     with workspace(index.folder) as work:
         with index.tables() as tables:
             frame = tables.setting(Space).frame
-            files = (
-                tables.bin.files().values()
-                if photos is None
-                else find(tables.bin, photos, "restored")
-            )
+            files = find(tables.bin, photos, "restored")
             chosen = Selection(described=[on_frame(file, frame) for file in files])
             part_namesakes(chosen, tables)
         report = _apply(chosen, index, work, no_progress, in_parallel)
     return replace(report, added=len(chosen.described))
 
 
-def find(rows: PhotoRows, photos: Iterable[str | int], verb: str) -> list[PhotoFile]:
-    """By id, or by path as it is or as it was added. A path stands for every item of that file."""
+def find(rows: PhotoRows, photos: Iterable[str | int] | None, verb: str) -> list[PhotoFile]:
+    """By id, or by path as it is or as it was added. None is all.
+
+    A path stands for every item of that file.
+    """
+    if photos is None:
+        return list(rows.files().values())
     found: dict[int, PhotoFile] = {}
     for photo in photos:
         if isinstance(photo, int):

@@ -22,9 +22,8 @@ from lookabout.photos import sources
 from lookabout.search.reader import Reader
 from lookabout.space.frames import Space
 from lookabout.store.database import explained
-from lookabout.store.locks import writers_turn
 from lookabout.store.photos import UPLOADED, UPLOADS_NAME, PhotoFile
-from lookabout.store.tables import Tables, reading, writing
+from lookabout.store.tables import Tables, changing, reading
 from lookabout.types import Photo, no_progress
 
 _LONGEST_NAME_BYTES = 255
@@ -54,9 +53,8 @@ def receive(reader: Reader, files: Iterable[tuple[str, BinaryIO]]) -> Report:
 
 def purge(index: Path, photos: Iterable[str | int] | None) -> int:
     """Delete these photos of the bin, or all."""
-    with explained(index), writers_turn(index), writing(index) as tables:
-        binned = tables.bin.files().values()
-        files = binned if photos is None else updates.find(tables.bin, photos, "purged")
+    with changing(index) as tables:
+        files = updates.find(tables.bin, photos, "purged")
         tables.bin.remove(np.array([file.id for file in files]))
         _delete_unused(tables, [file.absolute_path for file in files])
     return len(files)

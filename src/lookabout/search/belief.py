@@ -119,7 +119,9 @@ def infer(
     priors = prior.of(places)
     allowed = (1 - _agreement(places, rejected, radius)).prod(axis=1) if len(rejected) else 1
     # The first likelihood says how sure the answer is, and the second which place leads.
-    sureness, by_heading = _likelihood(places, looks, radius, _WALKING_AREA if known else _STANDING_AREA)
+    sureness, by_heading = _likelihood(
+        places, looks, radius, _WALKING_AREA if known else _STANDING_AREA
+    )
     place_odds = sureness.sum(axis=1) * priors * allowed / prior.photos
     likelihood, missed = by_heading.sum(axis=1), _WALKING_MISS * prior.photos
     ranking = (likelihood + missed) ** _WALKING_POWER if known else likelihood

@@ -118,9 +118,9 @@ def format_of(folder: Path, connection: sqlite3.Connection) -> int:
     if connection.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
         raise DamagedError(f"{folder} is damaged or is not a Lookabout index")
     version = int(connection.execute("PRAGMA user_version").fetchone()[0])
-    if not _OLDEST_FORMAT <= version <= FORMAT_VERSION:
-        if version > FORMAT_VERSION:
-            raise _other_format(folder, version, "upgrade Lookabout")
+    if version > FORMAT_VERSION:
+        raise _other_format(folder, version, "upgrade Lookabout")
+    if version < _OLDEST_FORMAT:
         raise DamagedError(
             f"{folder} has index format {version}, which no release wrote; build it again"
         )

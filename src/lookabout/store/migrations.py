@@ -25,11 +25,10 @@ from lookabout.store.schema import FORMAT_VERSION
 _BATCH_ROWS = 1000
 
 
-def upgrade(folder: Path) -> bool:
-    """Returns whether the index needed it."""
+def upgrade(folder: Path) -> None:
     with database.explained(folder), closing(database.connect(folder)) as connection:
         if (version := database.format_of(folder, connection)) == FORMAT_VERSION:
-            return False
+            return
         try:
             with writers_turn(folder):
                 _migrate(connection, folder)
@@ -39,7 +38,6 @@ def upgrade(folder: Path) -> bool:
                 "run 'lookabout upgrade' on a copy that may be written to, and use that"
             ) from error
     logging.getLogger("lookabout").warning("upgraded %s to index format %d", folder, FORMAT_VERSION)
-    return True
 
 
 def _migrate(connection: sqlite3.Connection, folder: Path) -> None:

@@ -55,8 +55,8 @@ class PhotoRows:
         with parsing("photos"):
             return [files[number].photo for number in photo_ids.tolist()]
 
-    def ids(self, column: str = "id", values: Any = None) -> Ints:
-        return numbers(self._select("id", column, values))
+    def ids(self) -> Ints:
+        return numbers(self._select("id", "id", None))
 
     def find_ids(self, text: str, after_id: int, most: int) -> Ints:
         """Those whose path or item holds `text`."""

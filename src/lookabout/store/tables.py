@@ -14,9 +14,10 @@ import numpy as np
 import safetensors.numpy
 
 from lookabout.space.poses import POSE, Poses, References
-from lookabout.store.database import transaction
+from lookabout.store.database import explained, transaction
 from lookabout.store.floors import FloorRows
 from lookabout.store.lists import Lists
+from lookabout.store.locks import writers_turn
 from lookabout.store.photos import PhotoRows
 from lookabout.store.queries import LISTED, as_json, damaged, numbers, parsing, select
 from lookabout.store.records import Layout
@@ -41,6 +42,13 @@ def writing(folder: Path, home: Path | None = None) -> Iterator["Tables"]:
         revision = json.dumps(uuid.uuid4().hex[:12])
         connection.execute("REPLACE INTO settings VALUES ('revision', ?)", (revision,))
         yield Tables(connection, (home or folder).resolve())
+
+
+@contextmanager
+def changing(folder: Path) -> Iterator["Tables"]:
+    """For a quick change in place, in its turn among the writers."""
+    with explained(folder), writers_turn(folder), writing(folder) as tables:
+        yield tables
 
 
 class Tables:

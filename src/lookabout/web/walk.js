@@ -27,7 +27,7 @@ export default class WalkMap {
       element(
         "p",
         {},
-        "It starts at the green dot and ends at the red. Point at a dot for its picture.",
+        "It starts at the green dot and ends at the red. Point at a dot for its name.",
       ),
       element("div", { className: "map-controls" }, label),
     );

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from typing import Annotated, TypeVar
 
@@ -10,6 +11,7 @@ from fastapi import APIRouter, Header, Query, Request, Response
 from PIL import Image
 
 from lookabout.compute.parallel import cores
+from lookabout.errors import TooLargeError
 from lookabout.index import Index
 from lookabout.photos import decoding
 from lookabout.search.inputs import naming_the_photo, parsed_fix
@@ -31,6 +33,7 @@ Result = TypeVar("Result")
 
 _RAW_BODY = {"requestBody": {"required": True, **binary("application/octet-stream")}}
 _SEARCH_THREADS = 2
+_ENGINES_FOR_THINGS = ("words", "both")
 
 
 def routes(index: Index) -> APIRouter:
@@ -87,7 +90,7 @@ def routes(index: Index) -> APIRouter:
             is_short = guest.size_bytes <= settings.SMALL_PHOTO_BYTES
             if not (answer := await quick.run(guest, look_if_small) if is_short else None):
                 making_way = room.decoding(guest, settings.HELD_BESIDE_LARGE_PHOTO_BYTES)
-                small = await slow.run(guest, _decoded_within_limit, making_way)
+                small = await slow.run(guest, partial(_decoded_within_limit, index), making_way)
                 answer = await quick.run(guest, lambda _: look(small))
         return private(AnswerReply.of(answer, search.save()))
 
@@ -115,8 +118,14 @@ def _decoding_bytes(photo: bytes, side_px: int = decoding.WORKING_SIDE_PX) -> in
         return decoding.decoding_bytes(photo, settings.MAX_DECODING_BYTES, side_px)
 
 
-def _decoded_within_limit(photo: bytes) -> Image.Image:
-    _decoding_bytes(photo, decoding.DETAIL_SIDE_PX)
+def _decoded_within_limit(index: Index, photo: bytes) -> Image.Image:
+    """With detail for closer looks, if the index takes them and that is within the limit too."""
+    side_px = decoding.WORKING_SIDE_PX
+    _decoding_bytes(photo, side_px)
+    if index.info().engine in _ENGINES_FOR_THINGS:
+        with suppress(TooLargeError):
+            _decoding_bytes(photo, decoding.DETAIL_SIDE_PX)
+            side_px = decoding.DETAIL_SIDE_PX
     return_free_pages()
     with naming_the_photo(photo):
-        return decoding.read_image(photo, decoding.DETAIL_SIDE_PX)
+        return decoding.read_image(photo, side_px)

@@ -18,7 +18,7 @@ from lookabout.search.seeing import Seen, see
 from lookabout.search.snapshot import Matches, Snapshot
 from lookabout.search.visit import PhotoLook, Visit, pack_visit, unpack_visit
 from lookabout.space.poses import NO_POSES, Poses
-from lookabout.types import Advice, Answer, Description, Hints, Pixels, Shot
+from lookabout.types import Advice, Answer, Description, Hints, Shot
 
 _LOOK_AGAIN = Advice(None, "The collection has changed. Take another look.")
 
@@ -47,7 +47,7 @@ class Session:
         self._has_looked = bool(self._visit.looks)
         self._revision: str | None = None
         self._history = History()
-        self._miniature: Pixels | None = None
+        self._shot: Shot | None = None
 
     def look(
         self,
@@ -113,7 +113,7 @@ class Session:
         self._catch_up(snapshot)
         rejected = self._rejected(snapshot)
         state = self._history.infer(snapshot.views.prior(self._hints), rejected)
-        return Situation(state, self._history.looks, rejected, self._miniature)
+        return Situation(state, self._history.looks, rejected, self._shot)
 
     def _rejected(self, snapshot: Snapshot) -> Poses:
         rejected_ids = np.array(self._visit.rejected_ids, np.int64)
@@ -158,7 +158,7 @@ class Session:
             self._add(snapshot, matches, look.hints, is_photo=True)
 
     def _answer(self, snapshot: Snapshot, seen: Seen, record: Packet | PhotoLook) -> Answer:
-        self._miniature, visit = seen.miniature, self._visit
+        self._shot, visit = seen.shot, self._visit
         answer = answer_of(
             snapshot, self.situation(snapshot).belief, seen, self._limit, self._public
         )

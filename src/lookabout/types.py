@@ -141,12 +141,14 @@ class Shot(Description):
     """A visitor's photo, described, and what is needed to look at it again."""
 
     model: str  # by fingerprint
-    miniature: Pixels  # its layout, for the paper's view classifier
     # The chances that 0, 1, 2 and 3 anticlockwise quarter turns set it upright.
     turn_chances: Floats
     lens: Lens
     read: Callable[[int], Pixels]  # no larger than so many pixels either way
     turns: int = 0  # those that it was given before it was described
+
+    def upright(self, side_px: int) -> Pixels:
+        return np.ascontiguousarray(np.rot90(self.read(side_px), self.turns))
 
 
 @dataclass(frozen=True)

@@ -101,7 +101,7 @@ class Engine(Extractor, Protocol):
     def files(self) -> Files: ...
 
     def extract_part(self, pixels: Pixels) -> Arrays:
-        """Like `extract`, and quicker if it can be, by not enlarging. Sides are multiples of 8."""
+        """Like `extract`, but it may keep the size of `pixels`, whose sides are multiples of 8."""
 
     def turn_chances(self, features: Arrays) -> Floats:
         """That 0, 1, 2 and 3 anticlockwise quarter turns suit the picture best."""

@@ -17,7 +17,7 @@ from lookabout.space.answers import same_answer
 from lookabout.space.poses import Poses
 from lookabout.space.radius import Radius
 from lookabout.store.tables import Tables
-from lookabout.types import Advice, Description, Floats, Pixels
+from lookabout.types import Advice, Description, Floats, Pixels, Shot
 
 # Ours, then Algorithm 1 with each of the paper's saliencies, then its "dominant view" baseline.
 ADVISORS = ("expected", "saliency", "ap", "content", "dominant")
@@ -33,7 +33,11 @@ class Situation:
     belief: Belief
     looks: Sequence[Look]
     rejected: Poses
-    miniature: Pixels | None  # of the last look; a packet has none
+    shot: Shot | None  # of the last look; a packet has none
+
+    @property
+    def miniature(self) -> Pixels | None:
+        return images.miniature(self.shot.upright(decoding.WORKING_SIDE_PX)) if self.shot else None
 
 
 class Guide:
@@ -74,7 +78,8 @@ class PaperGuide:
         self.classes = view_classes(self.poses.direction, self.streets_deg)
 
     def advise(self, advisor: str, now: Situation, seen_deg: Floats, tables: Tables) -> Advice:
-        chances = None if now.miniature is None else self.classify(now.miniature, tables)
+        miniature = now.miniature
+        chances = None if miniature is None else self.classify(miniature, tables)
         poses, classes, estimate = self.poses, self.classes, self.estimate(now, chances)
         if estimate is None:
             return _NO_HEADINGS

@@ -62,7 +62,6 @@ class FrozenModel:
         return Shot(
             **vars(self.engine.describe(features)),
             model=self.card.fingerprint,
-            miniature=images.miniature(pixels),
             turn_chances=self.engine.turn_chances(features),
             lens=lenses.lens_of(image.width / image.height, lenses.focal_mm_of(image)),
             read=partial(_read_again, photo, pixels),

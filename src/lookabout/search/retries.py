@@ -32,7 +32,7 @@ def set_upright(
 
 def with_zoom(snapshot: Snapshot, prior: Prior, shot: Shot) -> Matches:
     """The mean of the scores of the photo and of its middle, whose chance matches differ."""
-    pixels = _upright_pixels(shot, shot.turns)
+    pixels = shot.upright(decoding.WORKING_SIDE_PX)
     top, bottom = (_ZOOM_DOWN * pixels.shape[0]).astype(int)
     left, right = (_ZOOM_ACROSS * pixels.shape[1]).astype(int)
     middle = _described(snapshot, pixels[top : bottom + 1, left : right + 1])
@@ -44,19 +44,14 @@ def with_zoom(snapshot: Snapshot, prior: Prior, shot: Shot) -> Matches:
 
 
 def _turned(snapshot: Snapshot, shot: Shot, turns: int) -> Shot:
+    shot = replace(shot, turns=turns)
     return replace(
         shot,
-        **vars(_described(snapshot, _upright_pixels(shot, turns))),
-        miniature=np.rot90(shot.miniature, turns),
+        **vars(_described(snapshot, shot.upright(decoding.WORKING_SIDE_PX))),
         lens=Lens(shot.lens.height, shot.lens.width) if turns % 2 else shot.lens,
-        turns=turns,
     )
-
-
-def _upright_pixels(shot: Shot, turns: int) -> Pixels:
-    return np.rot90(shot.read(decoding.WORKING_SIDE_PX), turns)
 
 
 def _described(snapshot: Snapshot, pixels: Pixels) -> Description:
     engine = snapshot.model.engine
-    return engine.describe(engine.extract(np.ascontiguousarray(pixels)))
+    return engine.describe(engine.extract(pixels))

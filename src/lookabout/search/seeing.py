@@ -13,7 +13,7 @@ from lookabout.search.snapshot import Matches, Snapshot
 from lookabout.search.things import Thing, find_things, with_things
 from lookabout.space.answers import distance_table_m
 from lookabout.space.radius import STREET_RADIUS_M
-from lookabout.types import Description, Pixels, Shot
+from lookabout.types import Description, Shot
 
 # What a weak look may cost besides itself.
 _MOST_EXTRA_LOOKS = 3
@@ -24,7 +24,7 @@ class Seen:
     matches: Matches
     things: tuple[Thing, ...] = ()
     geometry: Geometry | None = None
-    miniature: Pixels | None = None
+    shot: Shot | None = None  # the right way up
 
 
 def see(snapshot: Snapshot, query: Description, prior: Prior) -> Seen:
@@ -40,7 +40,7 @@ def see(snapshot: Snapshot, query: Description, prior: Prior) -> Seen:
             matches = retries.with_zoom(snapshot, prior, query)
     things = find_things(snapshot, prior, query, matches, looks_left)
     geometry = _rays(snapshot, query, matches) or _sights(snapshot, query, matches)
-    return Seen(with_things(matches, things), things, geometry, query.miniature)
+    return Seen(with_things(matches, things), things, geometry, query)
 
 
 def _is_weak(snapshot: Snapshot, matches: Matches, prior: Prior) -> bool:

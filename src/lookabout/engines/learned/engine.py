@@ -35,8 +35,11 @@ class LearnedTrainer:
         return self._backbone.digest
 
     def extract(self, pixels: Pixels) -> Arrays:
-        features = self._backbone(pixels=self.inputs[""].apply(pixels))
-        return features | {"tokens": features["tokens"].astype(np.float16)}
+        features = self.extract_part(pixels)
+        return features | {"tokens": features["tokens"].astype(np.float16)}  # for staging
+
+    def extract_part(self, pixels: Pixels) -> Arrays:
+        return self._backbone(pixels=self.inputs[""].apply(pixels))
 
     def fit(
         self,
@@ -71,8 +74,8 @@ class LearnedEngine(LearnedTrainer):
     def files(self) -> Files:
         return self._files
 
-    def extract_part(self, pixels: Pixels) -> Arrays:
-        return self.extract(pixels)
+    def extract(self, pixels: Pixels) -> Arrays:
+        return self.extract_part(pixels)
 
     def turn_chances(self, features: Arrays) -> Floats:
         return heads_of(self._quality).turns(features)

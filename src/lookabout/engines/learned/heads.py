@@ -37,7 +37,8 @@ def layout(features: Arrays) -> Floats:
     """The mean token, and how the tokens change from left to right and from top to bottom."""
     centres = features["centres"]
     places = np.column_stack([np.ones(len(centres), np.float32), 3 * (centres - centres.mean(0))])
-    return np.asarray(places.T @ unit_rows(features["tokens"].astype("f4"))).ravel() / len(places)
+    tokens = unit_rows(np.asarray(features["tokens"], np.float32))
+    return np.asarray(places.T @ tokens).ravel() / len(tokens)
 
 
 @cache

@@ -20,6 +20,8 @@ _LONE_MATCH = 0.3
 # The best similarity that a patch finds in an unrelated photo. It fills up short shortlists.
 _CHANCE_SIMILARITY = 0.3
 _FEWEST_CANDIDATES = 8
+# Codes are compared this many 64-bit words at a time, a loop that the compiler unrolls.
+_RUN_WORDS = 6
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class Nearest:
 def match_patches(query: Arrays, references: Sequence[Arrays]) -> tuple[Floats, Nearest]:
     """One score a reference. `codes` are (K, D / 8) sign bits, and `centres` (K, 2) bytes."""
     codes, centres, weights = (
-        np.stack([one[name] for one in references]) for name in ("codes", "centres", "weights")
+        np.array([one[name] for one in references]) for name in ("codes", "centres", "weights")
     )
     nearest = nearest_patches(query["codes"], query["centres"], codes, centres)
     similarity = nearest.similarity
@@ -90,12 +92,13 @@ def _match(query_words: Ints, query_centres: Ints, codes: Ints, centres: Ints) -
         backward = np.empty(codes.shape[1], np.int32)
         for theirs in range(codes.shape[1]):
             distances[:] = 0
-            for word in range(0, len(query_words), 2):
-                code, more = codes[reference, theirs, word], codes[reference, theirs, word + 1]
+            for start in range(0, len(query_words), _RUN_WORDS):
+                run, code = query_words[start:], codes[reference, theirs, start:]
                 for ours in range(patches):
-                    distances[ours] += count_ones(query_words[word, ours] ^ code) + count_ones(
-                        query_words[word + 1, ours] ^ more
-                    )
+                    distance = 0
+                    for word in range(_RUN_WORDS):
+                        distance += count_ones(run[word, ours] ^ code[word])
+                    distances[ours] += distance
             best = 1 << 30
             for ours in range(patches):
                 forward[ours] = min(forward[ours], distances[ours] << 12 | theirs)

@@ -24,7 +24,7 @@ _AVERAGED = 0.5
 _NEAR, _NEAR_SOFTNESS = 0.4, 0.06
 # The 95% radius holds this share of the places' chances. They are raised to a power first, from
 # unsure to sure, since a belief's tail is too thin.
-_HELD, _FLATTENING = 0.88, (0.5, 0.8)
+_HELD, _FLATTENING = 0.8, (0.5, 0.8)
 _ERROR_WITHOUT_GEOMETRY = 0.9
 
 

@@ -1,18 +1,15 @@
 """What `lookabout eval` and its report measure, as tables and plots for the documentation."""
 
-import argparse
 import base64
 from collections import defaultdict
 from pathlib import Path
 
-from common import print_header, print_row
+from common import print_header, print_row, run_study
 from rates import BITS, RateStudy
 
-import lookabout
 from lookabout.evaluation import protocol
 from lookabout.evaluation.first_look import FirstLook
 from lookabout.evaluation.plots import line_plot
-from lookabout.evaluation.queries import QuerySet
 from lookabout.evaluation.second_look import STRATEGIES, TURNS_DEG, measure_second_looks
 from lookabout.types import no_progress
 
@@ -76,19 +73,5 @@ def rates(sets):
     print(f"\n![Recall against bytes sent, on {name}](pictures/rates-{name}.svg)")
 
 
-def main():
-    studies = {study.__name__: study for study in (recall, turns, rates)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("study", choices=studies)
-    parser.add_argument("pairs", type=Path, nargs="+", metavar="INDEX QUERIES")
-    options = parser.parse_args()
-    pairs = zip(options.pairs[::2], options.pairs[1::2], strict=True)
-    sets = {
-        source.parent.name: QuerySet(lookabout.open(index), source, no_progress)
-        for index, source in pairs
-    }
-    studies[options.study](sets)
-
-
 if __name__ == "__main__":
-    main()
+    run_study(__doc__, recall, turns, rates)

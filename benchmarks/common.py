@@ -12,6 +12,10 @@ from types import SimpleNamespace
 
 import numpy as np
 
+import lookabout
+from lookabout.evaluation.queries import QuerySet
+from lookabout.types import no_progress
+
 
 def arguments(description, *sets):
     parser = argparse.ArgumentParser(description=description)
@@ -19,6 +23,19 @@ def arguments(description, *sets):
     parser.add_argument("--sets", nargs="+", default=sets)
     logging.getLogger("lookabout").setLevel(logging.ERROR)
     return parser
+
+
+def run_study(description, *studies):
+    """The one that the command line names, on its pairs of an index and queries."""
+    by_name = {study.__name__: study for study in studies}
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("study", choices=by_name)
+    parser.add_argument("pairs", type=Path, nargs="+", metavar="INDEX QUERIES")
+    options = parser.parse_args()
+    logging.getLogger("lookabout").setLevel(logging.ERROR)
+    pairs = zip(options.pairs[::2], options.pairs[1::2], strict=True)
+    sets = {index.name: QuerySet(lookabout.open(index), csv, no_progress) for index, csv in pairs}
+    by_name[options.study](sets)
 
 
 def timed(function, *args, **options):

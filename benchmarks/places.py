@@ -1,21 +1,17 @@
 """Positions and their radii, walks, and photos that are on their side or dark."""
 
-import argparse
-import logging
 import re
 from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from common import median_ms, print_header, print_row, timed
+from common import median_ms, print_header, print_row, run_study, timed
 from scenes import after_dark, on_its_side
 
 import lookabout
 from lookabout.evaluation.metrics import percent
-from lookabout.evaluation.queries import QuerySet
 from lookabout.space import geo
-from lookabout.types import no_progress
 
 OUTSIDE_M = 300
 
@@ -153,17 +149,5 @@ def print_outside(index, drives):
         print_row(name, len(each), percent(each))
 
 
-def main():
-    studies = {study.__name__: study for study in (streets, positions, walks)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("study", choices=studies)
-    parser.add_argument("pairs", type=Path, nargs="+", metavar="INDEX QUERIES")
-    options = parser.parse_args()
-    logging.getLogger("lookabout").setLevel(logging.ERROR)
-    pairs = zip(options.pairs[::2], options.pairs[1::2], strict=True)
-    sets = {index.name: QuerySet(lookabout.open(index), csv, no_progress) for index, csv in pairs}
-    studies[options.study](sets)
-
-
 if __name__ == "__main__":
-    main()
+    run_study(__doc__, streets, positions, walks)

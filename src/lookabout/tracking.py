@@ -53,7 +53,7 @@ def track(reader: Reader, photos: Iterable[PhotoLike], most: int, public: bool) 
     def steps() -> Iterator[Step]:
         for photo in photos:
             step, seen = _step(reader, photo)
-            waiting.append(seen)
+            waiting.append(replace(seen, shot=None))  # It holds the picture.
             yield step
 
     for state in smoothed(steps()):

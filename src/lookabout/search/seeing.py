@@ -7,7 +7,7 @@ import numpy as np
 
 from lookabout.engines.protocol import Bearings
 from lookabout.search import retries, triangulation
-from lookabout.search.belief import FOUND_CONFIDENCE, Prior
+from lookabout.search.belief import Prior
 from lookabout.search.position import Geometry
 from lookabout.search.snapshot import Matches, Snapshot
 from lookabout.search.things import Thing, find_things, with_things
@@ -31,20 +31,16 @@ def see(snapshot: Snapshot, query: Description, prior: Prior) -> Seen:
     matches, looks_left = snapshot.match(query, prior), _MOST_EXTRA_LOOKS
     if not isinstance(query, Shot):
         return Seen(matches)
-    if _is_weak(snapshot, matches, prior):
+    if snapshot.is_weak(matches, prior):
         query, matches, spent = retries.set_upright(snapshot, prior, query, matches)
         looks_left -= spent
         # An engine that can say where a thing lies spends its looks there instead.
         is_blind = matches.verification and not matches.verification.sighting
-        if looks_left and is_blind and _is_weak(snapshot, matches, prior):
+        if looks_left and is_blind and snapshot.is_weak(matches, prior):
             matches = retries.with_zoom(snapshot, prior, query)
     things = find_things(snapshot, prior, query, matches, looks_left)
     geometry = _rays(snapshot, query, matches) or _sights(snapshot, query, matches)
     return Seen(with_things(matches, things), things, geometry, query)
-
-
-def _is_weak(snapshot: Snapshot, matches: Matches, prior: Prior) -> bool:
-    return bool(snapshot.chances_alone(matches, prior).max(initial=0) < FOUND_CONFIDENCE)
 
 
 def _rays(snapshot: Snapshot, shot: Shot, matches: Matches) -> Geometry | None:

@@ -117,6 +117,10 @@ class Snapshot:
         log_ratios = self.revision.calibrations["photo"].log_ratios(matches.scores)
         return belief.chances_alone(prior, matches.views, log_ratios)
 
+    def is_weak(self, matches: Matches, prior: Prior) -> bool:
+        """Whether none of a photo's matches would be found by itself."""
+        return bool(self.chances_alone(matches, prior).max(initial=0) < belief.FOUND_CONFIDENCE)
+
     def seal(self, newest_view_id: int) -> Seal:
         content = self.tables.content_of_view(newest_view_id) or ""
         model = zlib.crc32(self.model.card.fingerprint.encode())

@@ -69,14 +69,14 @@ def find_things(
     snapshot: Snapshot, prior: Prior, shot: Shot, first: Matches, looks_left: float
 ) -> tuple[Thing, ...]:
     """The verified ones, best first. `first` has the matches of the whole photo."""
-    best = np.argsort(-first.scores)[:_POINTING_MATCHES]
-    if not (first.verification and first.verification.sighting) or first.views.item[best].max() < 0:
+    if not (first.verification and first.verification.sighting):
+        return ()
+    if first.views.item[np.argsort(-first.scores)[:_POINTING_MATCHES]].max() < 0:
         return ()
     search, whole = _Search(snapshot, prior), np.roll(warps.CORNERS, -shot.turns, axis=0)
-    is_found = snapshot.chances_alone(first, prior).max() >= FOUND_CONFIDENCE
     search.note(first, whole, 0)
     # What matches well and is not flat is a solid thing, and needs no closer look.
-    if not search.has_subject() and (search.things or not is_found):
+    if not search.has_subject() and (search.things or snapshot.is_weak(first, prior)):
         search.note(first, whole, _WIDE.pointers)
         search.go_on(shot, looks_left - _DECODING_COST)
     return tuple(search.things)

@@ -13,13 +13,16 @@ class Problem(BaseModel):
     detail: str
 
 
-class CandidateReply(BaseModel):
+class PlaceReply(BaseModel):
     lat: float | None = None
     lon: float | None = None
     x: float | None = None
     y: float | None = None
     floor: str | None = None
     heading: float | None = None
+
+
+class CandidateReply(PlaceReply):
     label: str | None = None
     score: float
     view_id: int
@@ -43,13 +46,7 @@ class CandidateReply(BaseModel):
         )
 
 
-class PositionReply(BaseModel):
-    lat: float | None = None
-    lon: float | None = None
-    x: float | None = None
-    y: float | None = None
-    floor: str | None = None
-    heading: float | None = None
+class PositionReply(PlaceReply):
     radius_m: float
 
 

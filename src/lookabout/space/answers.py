@@ -43,14 +43,17 @@ def distance_table_m(first: Poses, second: Poses) -> Floats:
 
 def offsets_m(poses: Poses, rows: Ints) -> Floats:
     """(N, K, 2): how far east and north of each view the K views in its `rows` stand."""
-    own, others = poses.position[:, None], poses.position[rows]
-    return others - own if poses.on_plan.any() else geo.offsets_m(own, others)
+    return _offsets_to_m(poses, poses.position[rows])
+
+
+def _offsets_to_m(origins: Poses, positions: Floats) -> Floats:
+    own = origins.position[:, None]
+    return positions - own if origins.on_plan.any() else geo.offsets_m(own, positions)
 
 
 def plane_m(poses: Poses, origins: Poses) -> Spots:
     """(origins, poses): where each view stands, from each origin. NaN on another floor."""
-    own = origins.position[:, None]
-    offsets = poses.position - own if origins.on_plan.any() else geo.offsets_m(own, poses.position)
+    offsets = _offsets_to_m(origins, poses.position)
     return np.where(origins.floor[:, None] == poses.floor, offsets @ [1j, 1], np.nan)
 
 

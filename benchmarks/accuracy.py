@@ -1,10 +1,8 @@
 """What `lookabout eval` and its report measure, as tables and plots for the documentation."""
 
-import base64
 from collections import defaultdict
-from pathlib import Path
 
-from common import print_header, print_row, run_study
+from common import print_header, print_row, run_study, write_picture
 from rates import BITS, RateStudy
 
 from lookabout.evaluation import protocol
@@ -12,8 +10,6 @@ from lookabout.evaluation.first_look import FirstLook
 from lookabout.evaluation.plots import line_plot
 from lookabout.evaluation.second_look import STRATEGIES, TURNS_DEG, measure_second_looks
 from lookabout.types import no_progress
-
-PICTURES = Path(__file__).parents[1] / "docs" / "pictures"
 
 
 def with_interval(value, bounds):
@@ -69,8 +65,7 @@ def rates(sets):
         cells[point.method][point.bits or "other"] = point.recall_at_1 if point.bits else unsized
     print_table(f"{name}{', with GPS' * gps}: bits", [*BITS[:-1], "other"], cells)
     plot = line_plot({"recall@1, %": curves}, "bytes sent", xscale="log")
-    (PICTURES / f"rates-{name}.svg").write_bytes(base64.b64decode(plot.partition(",")[2]))
-    print(f"\n![Recall against bytes sent, on {name}](pictures/rates-{name}.svg)")
+    write_picture(f"rates-{name}", f"Recall against bytes sent, on {name}", plot)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""What codec and advice cost, and how they bear boundaries, bad fixes and strangers' photos."""
+"""What codec and advice cost, and how they bear boundaries and bad fixes."""
 
 import argparse
 from dataclasses import replace
@@ -6,17 +6,17 @@ from pathlib import Path
 
 import numpy as np
 from common import median_ms, packet_for, print_header, print_row, timed
-from PIL import Image
 
 import lookabout
-from lookabout.evaluation.first_look import answer_all
+from lookabout.evaluation.first_look import answer_all, method_name
+from lookabout.evaluation.metrics import percent
 from lookabout.evaluation.protocol import has_gps
 from lookabout.evaluation.queries import QuerySet
 from lookabout.papers.aqs.saliency import hold_out, view_saliency
 from lookabout.phone import packet
 from lookabout.phone.files import Downloads
 from lookabout.phone.tree import fit_tree
-from lookabout.photos import panoramas
+from lookabout.search import downlink
 from lookabout.search.inputs import checked_hints
 from lookabout.search.model import CODECS
 from lookabout.space import geo
@@ -26,15 +26,21 @@ from lookabout.types import Description, no_progress
 BITS = 128
 BOUNDARY_M = 50
 TIMED_QUERIES = 200
-STRANGERS_EACH = 150
+WRONG_FIX_M = 400
 
 
 def costs(queries):
-    coding_s, look_s, advice_s, downloaded = [], [], [], []
+    coding_s, look_s, advice_s, downloaded, checked = [], [], [], [], []
     with queries.index.reading() as snapshot:
         model, views = snapshot.model, snapshot.views
         files = {name: model.decoder.file(name, views) for name in model.decoder.names(views)}
         references, radius = views.everything(), snapshot.revision.space.radius
+
+    def note_details(view_ids):
+        with queries.index.reading() as snapshot:
+            checked.append(sum(len(downlink.file(snapshot, f"details/{n}")) for n in view_ids))
+        return np.zeros(len(view_ids))
+
     for query in queries.queries[:: len(queries.queries) // TIMED_QUERIES + 1]:
         description, hints = queries.description(query), checked_hints(query.fix)
         packet_for(queries.index, description, BITS, hints)  # Fetches the channel files.
@@ -49,7 +55,7 @@ def costs(queries):
         encoder = CODECS[model.card.codec].encoder(
             Downloads(lambda name, to=fetched: to.append(name) or files[name])
         )
-        encoder.encode(description.signature, hints, BITS // 8)
+        encoder.encode(description.signature, hints, BITS // 8, note_details)
         downloaded.append(sum(len(files[name]) for name in fetched if "-" in name))
     leaves = len(list(model.tree.leaves()))
     describe_ms = median_ms(queries.describe_times_s)
@@ -70,6 +76,7 @@ def costs(queries):
         "largest channel file, KB", max(len(f) for name, f in files.items() if "-" in name) / 1e3
     )
     print_row("channel files for a first look, KB", float(np.mean(downloaded)) / 1e3)
+    print_row("details for a look, KB", float(np.mean(checked)) / 1e3)
     info = queries.index.info()
     view_bytes = (info.size_bytes - sum(map(len, model.files.values()))) / info.views
     print_row("on disk for each view, KB", view_bytes / 1e3)
@@ -95,43 +102,35 @@ def boundaries(queries):
 
 
 def wrong_fixes(queries):
-    turns = np.exp(2j * np.pi * np.random.default_rng(0).random(len(queries.queries)))
+    moves_m = WRONG_FIX_M * np.exp(
+        2j * np.pi * np.random.default_rng(0).random(len(queries.queries))
+    )
     true_queries = queries.queries
     queries.queries = [
-        replace(query, fix=tuple(geo.moved(*query.fix, 1000 * turn.real, 1000 * turn.imag)))
-        for query, turn in zip(true_queries, turns, strict=True)
+        replace(query, fix=tuple(geo.moved(*query.photo.position, move.real, move.imag)))
+        for query, move in zip(true_queries, moves_m, strict=True)
     ]
     for bits in (None, BITS):
-        answers, _ = answer_all(queries, bits, True, no_progress)
-        wrong = [
-            a.found and not q.is_answered_by(a) for q, a in zip(true_queries, answers, strict=True)
-        ]
-        print_row(f"fix 1 km off: found and wrong, %, bits={bits}", 100 * np.mean(wrong))
+        alone, misled = (answer_all(queries, bits, gps, no_progress)[0] for gps in (False, True))
+        was_found, is_found = (
+            np.array(
+                [
+                    a.found and q.is_answered_by(a)
+                    for q, a in zip(true_queries, answers, strict=True)
+                ]
+            )
+            for answers in (alone, misled)
+        )
+        is_wrong = np.array([answer.found for answer in misled]) & ~is_found
+        name = f"a fix {WRONG_FIX_M} m off, {method_name(bits)}: still found / found and wrong"
+        print_row(name, f"{percent(is_found[was_found])} / {percent(is_wrong)}")
     queries.queries = true_queries
-
-
-def strangers(index, source):
-    photos = lookabout.scan(source)
-    found = []
-    for number, photo in enumerate(photos[:: len(photos) // STRANGERS_EACH + 1]):
-        picture = photo.path
-        if photo.panorama:
-            pixels = panoramas.read_panorama(photo.path, photo.panorama)
-            picture = Image.fromarray(panoramas.cut_view(pixels, photo.panorama, 47 * number, 55))
-        description = index.describe(picture)
-        found.append([index.session(bits=bits).look(description).found for bits in (None, BITS)])
-    whole, coded = 100 * np.mean(found, axis=0)
-    print_row(
-        f"{source.parent.name} photos found, %: whole / packet",
-        f"{whole:.1f} / {coded:.1f} of {len(found)}",
-    )
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("index", type=Path)
     parser.add_argument("queries", type=Path)
-    parser.add_argument("strangers", type=Path, nargs="*", help="queries of other collections")
     options = parser.parse_args()
     queries = QuerySet(lookabout.open(options.index), options.queries, no_progress)
     print_header("measure", options.queries.parent.name)
@@ -139,8 +138,6 @@ def main():
     if has_gps(queries):
         boundaries(queries)
         wrong_fixes(queries)
-    for source in options.strangers:
-        strangers(queries.index, source)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """What the benchmarks share: arguments, timing and Markdown tables."""
 
 import argparse
+import base64
 import logging
 import signal
 import subprocess
@@ -14,7 +15,10 @@ import numpy as np
 
 import lookabout
 from lookabout.evaluation.queries import QuerySet
+from lookabout.search import packets
 from lookabout.types import no_progress
+
+PICTURES = Path(__file__).parents[1] / "docs" / "pictures"
 
 
 def arguments(description, *sets):
@@ -63,7 +67,7 @@ def serving(index):
 
 def packet_for(index, description, bits, hints):
     with index.reading() as snapshot:
-        return snapshot.packet_for(description, bits, hints)
+        return packets.packet_for(snapshot, description, bits, hints)
 
 
 def median_ms(seconds):
@@ -79,3 +83,8 @@ def print_header(*names):
 def print_row(*cells):
     texts = (f"{cell:.1f}" if isinstance(cell, float) else str(cell) for cell in cells)
     print("| " + " | ".join(texts) + " |", flush=True)
+
+
+def write_picture(name, caption, data_url):
+    (PICTURES / f"{name}.svg").write_bytes(base64.b64decode(data_url.partition(",")[2]))
+    print(f"\n![{caption}](pictures/{name}.svg)")

@@ -138,7 +138,7 @@ class RateStudy:
         scores = similarities(sent.queries, sent.references)
         with self._queries.index.reading() as snapshot:
             for row, prior in zip(scores, self._priors, strict=True):
-                look = snapshot.look(snapshot.shortlist(poses, row, prior), prior.hints, False)
+                look = snapshot.look(snapshot.shortlist(poses, row, prior), prior.hints)
                 rankings.append(belief.infer(prior, [look], NO_POSES).places.photo)
         return self._scored(method, bits, rankings, sent.sizes_bytes)
 

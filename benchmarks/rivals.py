@@ -53,7 +53,7 @@ def by_codec(
             encoder.encode(queries[row : row + 1], hints, packet.payload_bytes(bits, hints))
             for row, hints in enumerate(all_hints)
         ]
-        decoded = stack([decoder.decode(payload, views)[0] for payload in payloads])
+        decoded = stack([decoder.decode(payload, views).signature for payload in payloads])
         return Sent(decoded, views.everything().signatures, list(map(len, payloads)))
 
     return send

@@ -21,9 +21,6 @@ def sections(data, scratch):
     def pair(name):
         return [index(name), data / name / "queries.csv"]
 
-    def costs(name, *strangers):
-        return ["codec_and_sensing", *pair(name), *(pair(other)[1] for other in strangers)]
-
     photo = data / "lund" / "01.jpg"
     return {
         "recall": [
@@ -34,6 +31,11 @@ def sections(data, scratch):
             *pair("covers"),
             *pair("ukbench"),
         ],
+        "found": ["trust", "sizes", data, scratch],
+        "unseen": ["fit_confidence", data, scratch],
+        "in-a-row": ["trust", "in_a_row", data, scratch],
+        "growth": ["trust", "growth", data, scratch],
+        "sweep": ["trust", "sweep", data, scratch],
         "indoors": ["indoors", data / "museum"],
         "streets": ["places", "streets", *pair("london"), index("london-best"), pair("london")[1]],
         "things": ["things", *pair("covers"), data / "lund", pair("ukbench")[1]],
@@ -43,9 +45,10 @@ def sections(data, scratch):
         "turns": ["accuracy", "turns", *pair("cambridge")],
         "rates-london": ["accuracy", "rates", *pair("london")],
         "rates-covers": ["accuracy", "rates", *pair("covers")],
-        "costs-london": costs("london", "cambridge", "covers"),
-        "costs-cambridge": costs("cambridge", "london", "covers"),
-        "costs-covers": costs("covers", "london", "ukbench"),
+        **{
+            f"costs-{name}": ["codec_and_sensing", *pair(name)]
+            for name in ("london", "cambridge", "covers")
+        },
         "pytorch": ["pytorch", data],
         "cold-start": ["cold_start", index("london"), photo],
         "colmap-covers": ["colmap", data, "--sets", "covers"],

@@ -170,7 +170,7 @@ def beside_faiss(folder, queries, packets, firsts):
             has_fix: [
                 model.decoder.decode(
                     packet.unpack(data, model.card.fingerprint).payload, snapshot.views
-                )[0]
+                ).signature
                 for data in sent
             ]
             for has_fix, sent in packets.items()

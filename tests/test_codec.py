@@ -15,7 +15,8 @@ from lookabout.papers.mcvd import entropy
 from lookabout.papers.mcvd.codec import McvdCodec
 from lookabout.papers.mcvd.division import cross_validated_channels, divide
 from lookabout.papers.mcvd.robust_pca import retrieved_means, robust_pca
-from lookabout.phone.anchors import AnchorEncoder, pack_anchors, unpack_anchors
+from lookabout.phone.anchor_payload import pack_anchors, unpack_anchors
+from lookabout.phone.anchors import AnchorEncoder
 from lookabout.phone.files import Downloads, pack_file, pack_rows, unpack_file, unpack_rows
 from lookabout.search.model import CODECS
 from lookabout.space import geo
@@ -59,7 +60,7 @@ def both_halves(codec, snapshot):
     files = {name: decoder.file(name, views) for name in decoder.names(views)}
     return (
         codec.encoder(Downloads(files.__getitem__)),
-        lambda data: decoder.decode(data, views)[0],
+        lambda data: decoder.decode(data, views).signature,
         files,
     )
 
@@ -220,10 +221,16 @@ def test_entropy_coding_is_lossless_and_near_the_entropy(pairs):
 @given(
     st.dictionaries(st.integers(1, 10**7), st.floats(0.01, 1), min_size=1, max_size=40),
     st.integers(5, 256),
+    st.booleans(),
 )
-def test_anchors_come_back_in_order_with_their_scores(scores, size_bytes):
-    payload = pack_anchors(np.array(list(scores)), np.array(list(scores.values())), size_bytes)
-    view_ids, back = unpack_anchors(payload)
+def test_anchors_come_back_in_order_with_their_scores(scores, size_bytes, is_checked):
+    values = np.array(list(scores.values()))
+    evidence = 30 * values**3 if is_checked else None
+    payload = pack_anchors(np.array(list(scores)), values, size_bytes, evidence)
+    view_ids, back, evidence = unpack_anchors(payload)
+    assert (evidence is not None) == is_checked or size_bytes < 6
+    if evidence is not None:
+        assert evidence + 0.5 == pytest.approx([30 * scores[n] ** 3 + 0.5 for n in view_ids], 0.08)
     assert len(payload) <= size_bytes
     assert set(view_ids) == set(list(scores)[: max(len(view_ids), 1)])
     assert back == pytest.approx([scores[number] for number in view_ids], abs=0.03)

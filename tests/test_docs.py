@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from lookabout.cli.app import app
-from lookabout.phone.anchors import pack_anchors
+from lookabout.phone.anchor_payload import pack_anchors
 from lookabout.phone.packet import Packet, pack
 from lookabout.types import Fix, Hints
 
@@ -15,10 +15,12 @@ ROOT = Path(__file__).parents[1]
 def test_the_documented_test_vectors_hold():
     table = (ROOT / "docs" / "packets.md").read_text().partition("### Test vectors")[2]
     rows = [line.strip("|").split("|") for line in table.splitlines() if line.endswith("` |")]
-    assert len(rows) == 3
+    assert len(rows) == 4
     for *cells, expected in rows:
-        anchors, fix, heading, turn = ([*map(float, re.findall(r"-?[\d.]+", c))] for c in cells)
-        payload = pack_anchors(np.array(anchors[::2], int), np.array(anchors[1::2]), 16)
+        numbers = ([*map(float, re.findall(r"-?[\d.]+", cell))] for cell in cells)
+        anchors, evidence, fix, heading, turn = numbers
+        view_ids, scores = np.array(anchors[::2], int), np.array(anchors[1::2])
+        payload = pack_anchors(view_ids, scores, 16, np.array(evidence) if evidence else None)
         hints = Hints(Fix(*fix) if fix else None, *(heading or [None]), *(turn or [None]))
         assert pack(Packet(payload, hints), "0123456789abcdef").hex() == expected.strip(" `")
 

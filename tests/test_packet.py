@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from lookabout import LookaboutError
 from lookabout.errors import PacketError
 from lookabout.phone.packet import Packet, pack, payload_bytes, unpack
+from lookabout.search.rejections import Rejection
 from lookabout.search.visit import PhotoLook, Seal, Visit, pack_visit, unpack_visit
 from lookabout.space import geo
 from lookabout.types import Fix, Hints
@@ -59,7 +60,7 @@ def test_a_packet_for_another_model_is_refused():
 
 
 @given(
-    st.lists(st.binary(max_size=256) | st.lists(st.integers(1, 10**8), max_size=100), max_size=6),
+    st.lists(st.binary(max_size=256) | st.lists(st.integers(1, 10**8), max_size=72), max_size=6),
     st.lists(st.integers(1, 10**8), max_size=9),
 )
 def test_a_visit_comes_back_as_it_was_or_without_its_fixes(looks, rejected):
@@ -67,17 +68,14 @@ def test_a_visit_comes_back_as_it_was_or_without_its_fixes(looks, rejected):
     packed = tuple(
         Packet(look, hints)
         if isinstance(look, bytes)
-        else PhotoLook(np.array(look), np.ones(len(look)), hints)
+        else PhotoLook(np.array(look), np.ones(len(look)), np.ones(len(look)), hints)
         for look in looks
     )
-    text = pack_visit(Visit(packed, tuple(rejected), 7, Seal(1, 2, 3)))
+    rejections, shown = tuple(Rejection(n, 2.5) for n in rejected), Rejection(7, -np.inf)
+    text = pack_visit(Visit(packed, rejections, shown, Seal(1, 2, 3)))
     for saved, lat in ((text, 51.5), (text.partition(".")[0], None)):
         visit = unpack_visit(saved)
-        assert (list(visit.rejected_ids), visit.shown_id, visit.seal) == (
-            rejected,
-            7,
-            Seal(1, 2, 3),
-        )
+        assert (visit.rejections, visit.shown, visit.seal) == (rejections, shown, Seal(1, 2, 3))
         back = [v.payload if isinstance(v, Packet) else v.view_ids.tolist() for v in visit.looks]
         assert back == looks
         for look in visit.looks:

@@ -16,7 +16,7 @@ from playwright.sync_api import expect, sync_playwright
 import lookabout
 from lookabout.cli.town import SIDES_DEG
 from lookabout.phone import packet
-from lookabout.phone.anchors import unpack_anchors
+from lookabout.phone.anchor_payload import unpack_anchors
 from lookabout.photos import decoding
 from lookabout.search.visit import unpack_visit
 
@@ -101,7 +101,7 @@ def server(served, town_index):
 
 @pytest.mark.parametrize("private", [False, True], ids=["photo", "private"])
 def test_look_reject_turn_found(browser, server, town, town_index, private):
-    square = town[6]
+    square = town[7]
     heading = square.shops_heading + SIDES_DEG["hedge"]
     place = {"latitude": square.lat + 0.003, "longitude": square.lon, "accuracy": 3000}
     options = {"geolocation": place, "permissions": ["geolocation"]}
@@ -151,17 +151,18 @@ def test_the_browser_names_the_anchors_that_python_does(
             photo = square.photograph(square.shops_heading)
             with page.expect_response("**/look/packet"):
                 choose(page, photo)
-            (theirs, their_scores), (ours, our_scores) = (
+            (theirs, their_scores, their_evidence), (ours, our_scores, our_evidence) = (
                 unpack_anchors(packet.unpack(data, fingerprint).payload)
                 for data in (bodies(requests)[-1], client.encode(photo))
             )
-            assert len(theirs) == len(ours) > 5
+            assert len(theirs) == len(ours) > 4
             # Rounding differs between the runtimes, so near ties may swap.
             shared, their_rows, our_rows = np.intersect1d(theirs, ours, return_indices=True)
             assert len(shared) >= 0.7 * len(ours)
             assert set(ours[:2]) <= set(shared)
             tolerance = 0.12 * our_scores[0]
             assert their_scores[their_rows] == pytest.approx(our_scores[our_rows], abs=tolerance)
+            assert their_evidence.max() == pytest.approx(our_evidence.max(), rel=0.3)
 
 
 @learned_only

@@ -14,18 +14,18 @@ from lookabout.papers.aqs.content import content_saliency
 from lookabout.papers.aqs.gist import gist
 from lookabout.papers.aqs.view_estimation import ViewClassifier, street_directions, view_classes
 from lookabout.photos import images
-from lookabout.search import belief
 from lookabout.search.advice import best_turn, success_by_heading
-from lookabout.search.belief import Look
 from lookabout.search.calibration import Calibration, calibrate
 from lookabout.search.history import History
+from lookabout.search.looks import Look
+from lookabout.search.prior import Prior
 from lookabout.space import geo
 from lookabout.space.poses import Poses, References
 from lookabout.space.radius import Radius
 from lookabout.types import Hints, Photo
 
 STREET = Radius(25)
-PRIOR = belief.Prior(Hints(), STREET, photos=6, views=48)
+PRIOR = Prior(Hints(), STREET, photos=6, views=48)
 
 
 def street(places=6, spacing_m=100, heading=0.0):
@@ -40,14 +40,14 @@ def street(places=6, spacing_m=100, heading=0.0):
 def look(log_ratios, **hints):
     """A look at whichever poses it is given."""
     rows, values = np.array(list(log_ratios)), np.array(list(log_ratios.values()), float)
-    return lambda poses: Look(poses[rows], values, values, Hints(**hints))
+    return lambda poses: Look(poses[rows], values, values, values - 8, Hints(**hints))
 
 
 def infer(poses, *looks, rejected=()):
     history, ruled_out = History(), poses[np.array(rejected, int)]
     for look in looks:
         history = history.then(look(poses), PRIOR, ruled_out)
-    return history.infer(PRIOR, ruled_out)
+    return history.belief
 
 
 def best_place(poses, *looks, rejected=()):

@@ -34,7 +34,7 @@ def test_added_photos_are_found_under_the_same_model(town, shops, shop_index):
     label_seen(other_reader, town[0])
     assert shop_index.add(shops / "more").added == 5
     after = shop_index.info()
-    assert (after.photos, after.fingerprint, after.refit_due) == (10, before.fingerprint, True)
+    assert (after.photos, after.fingerprint, after.refit_due) == (10, before.fingerprint, False)
     for square in town[5:]:
         assert (
             label_seen(other_reader, square) == label_seen(shop_index, square, 128) == square.name

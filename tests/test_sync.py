@@ -188,8 +188,7 @@ def test_titles_part_items_that_share_a_position(project, tmp_path):
     index = lookabout.build(table, tmp_path / "gallery")
     assert index.info().engine == "words"
     for number in range(6, 10):  # Works that a stranger's photo resembles do not add up to a find.
-        answer = index.session().look(project.photo(number))
-        assert answer.confidence == pytest.approx(answer.candidates[0].score)
+        assert not index.session().look(project.photo(number)).found
     session = index.session()
     answer = session.look(project.photo(0))
     assert (answer.found, answer.candidates[0].label) == (True, "Work 0")

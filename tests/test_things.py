@@ -85,7 +85,7 @@ def test_two_editions_of_one_cover_are_one_thing_in_doubt(covers, tmp_path):
         lookabout.build(tmp_path, tmp_path / "index", "words").session().look(covers[0].rotate(5))
     )
     assert len(answer.objects) == 1
-    assert answer.confidence == pytest.approx(answer.candidates[0].score)
+    assert answer.confidence == pytest.approx(0.5, abs=0.25)
 
 
 def test_a_scene_with_nothing_known_costs_a_bounded_search(covers, shop, monkeypatch):

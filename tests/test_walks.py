@@ -15,6 +15,8 @@ import lookabout
 from lookabout.photos.sources.sequences import pictures_of
 from lookabout.search import belief
 from lookabout.search.history import History
+from lookabout.search.looks import Look
+from lookabout.search.prior import Prior
 from lookabout.search.smoothing import Step, smoothed
 from lookabout.space import geo
 from lookabout.space.poses import NO_POSES, Poses
@@ -25,12 +27,12 @@ STEP_M, STEP_PX = 15, 149
 ROAD = Poses.joined(
     Poses.of(Photo("", *geo.moved(50.0, 0.0, 10 * n, 0), 90), [None], n, n) for n in range(1000)
 )
-PRIOR = belief.Prior(Hints(), Radius(25), photos=1000, views=1000)
+PRIOR = Prior(Hints(), Radius(25), photos=1000, views=1000)
 
 
 def look(log_ratios, **hints):
     values = np.array(list(log_ratios.values()), float)
-    return belief.Look(ROAD[np.array(list(log_ratios), int)], values, values, Hints(**hints))
+    return Look(ROAD[np.array(list(log_ratios), int)], values, values, values - 10, Hints(**hints))
 
 
 def firsts(beliefs):
@@ -41,7 +43,7 @@ def forwards(looks):
     history = History()
     for one in looks:
         history = history.then(one, PRIOR, NO_POSES)
-        yield history.infer(PRIOR, NO_POSES)
+        yield history.belief
 
 
 def both_ways(looks):
@@ -67,14 +69,14 @@ def test_a_whole_walk_is_placed_from_its_first_look_and_across_stretches():
 
 def test_a_sure_look_elsewhere_ends_the_way_and_a_sure_one_lends_nothing_to_a_blank():
     *_, jumped, blank = forwards([look({1: 20}), look({2: 20}), look({500: 13}), look({900: -3})])
-    assert (jumped.places.photo[0], jumped.confidence > 2 / 3) == (500, True)
+    assert (jumped.places.photo[0], jumped.is_found) == (500, True)
     assert blank.confidence < 0.1
 
 
 def test_weak_looks_are_found_only_between_good_ones():
     inside = [look({n: 9.5 if n % 3 == 1 else 14}) for n in range(21)]
     outside = [look({int(n): 8}) for n in np.random.default_rng(0).integers(100, 1000, 20)]
-    found = [one.confidence > 2 / 3 for one in both_ways([*inside, *outside, *inside[::-1]])]
+    found = [one.is_found for one in both_ways([*inside, *outside, *inside[::-1]])]
     assert all(found[:19])
     assert not any(found[21:41])
     assert belief.infer(PRIOR, inside[1:2], NO_POSES).confidence < 0.5
@@ -82,7 +84,7 @@ def test_weak_looks_are_found_only_between_good_ones():
 
 def test_a_few_photos_cut_in_from_elsewhere_are_not_found():
     looks = [look({700 + 9 * n: 6} if 10 <= n < 13 else {n: 16}) for n in range(23)]
-    assert [n for n, one in enumerate(both_ways(looks)) if one.confidence < 2 / 3] == [10, 11, 12]
+    assert [n for n, one in enumerate(both_ways(looks)) if not one.is_found] == [10, 11, 12]
 
 
 def test_an_endless_walk_is_answered_as_it_comes():

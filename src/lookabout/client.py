@@ -5,17 +5,20 @@ import os
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
+
 from lookabout.compute.parallel import cores
 from lookabout.engines.protocol import Engine
 from lookabout.engines.registry import load_engine
 from lookabout.errors import LookaboutError
 from lookabout.phone.encoding import make_packet
-from lookabout.phone.files import Downloads
-from lookabout.phone.protocol import Fetch
+from lookabout.phone.files import Downloads, unpack_file
+from lookabout.phone.protocol import Checker, Fetch
 from lookabout.photos.decoding import PhotoLike
 from lookabout.search import inputs
 from lookabout.search.model import CODECS
 from lookabout.space.radius import STREET_RADIUS_M
+from lookabout.types import Description
 
 
 class Client:
@@ -24,6 +27,7 @@ class Client:
     def __init__(self, downlink: str | os.PathLike[str] | Fetch) -> None:
         self._downlink = downlink
         self._card = json.loads(self._fetch("model.json"))
+        self._files = Downloads(self._fetch)
         codec = CODECS[self._card["codec"]]
         self._encoder = codec.encoder(Downloads(lambda name: self._fetch(f"codec/{name}")))
 
@@ -41,9 +45,22 @@ class Client:
         """A packet for `Session.receive`. The arguments are those of a session and its `look`."""
         known = inputs.checked_hints(near, accuracy_m, context, heading, turned_deg)
         features = self._engine.extract(inputs.query_pixels(photo))
-        signature, card = self._engine.describe(features).signature, self._card
+        query, card = self._engine.describe(features), self._card
+        check = self._checker(query) if card.get("checked") else None
         radius_m, size = card.get("radius_m", STREET_RADIUS_M), inputs.checked_bits(bits)
-        return make_packet(self._encoder, signature, size, known, radius_m, card["fingerprint"])
+        return make_packet(
+            self._encoder, query.signature, check, size, known, radius_m, card["fingerprint"]
+        )
+
+    def _checker(self, query: Description) -> Checker:
+        def evidence_for(view_id: int) -> float:
+            try:
+                details = self._files.read(f"details/{view_id}", lambda data: unpack_file(data)[1])
+            except (LookaboutError, LookupError, OSError):  # It was removed since its channel came.
+                return 0.0
+            return float(np.asarray(self._engine.verify(query.details, [details]).evidence)[0])
+
+        return lambda view_ids: np.array(list(map(evidence_for, view_ids.tolist())))
 
     @cached_property
     def _engine(self) -> Engine:

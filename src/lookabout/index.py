@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from lookabout.building import cluster, display, updates, uploads, writer
+from lookabout.building import cluster, display, growth, updates, uploads, writer
 from lookabout.building.recipe import Recipe
 from lookabout.building.report import Report
 from lookabout.compute.parallel import cores
@@ -38,9 +38,6 @@ from lookabout.types import Answer, Floats, Photo, Progress, Shot, Walk, no_prog
 PathLike = str | os.PathLike[str]
 Photos = PathLike | int | Iterable[PathLike | int]
 Names = str | Iterable[str]
-
-# A refit is due when photos that the model never saw are this share of the index.
-_REFIT_SHARE = 1 / 3
 
 
 @dataclass(frozen=True)
@@ -126,8 +123,8 @@ class Index:
         photos, shown = sources.scan(source, progress, walk=walk), folded_names(public)
         with cluster.mapper(scheduler, os.fspath(source)) as mapper:
             report = updates.add(photos, os.path.realpath(source), self._reader, progress, mapper)
-        self.set_public(shown)
-        return report
+            self.set_public(shown)
+            return growth.keep_up(self.folder, report, progress, mapper)
 
     def sync(
         self,
@@ -151,8 +148,10 @@ class Index:
         with cluster.mapper(scheduler, os.fspath(source)) as mapper:
             name = os.path.realpath(source)
             report = updates.sync(photos, name, self._reader, force, approve, progress, mapper)
-        self.set_public(() if dry_run else shown)
-        return report
+            if dry_run:
+                return report
+            self.set_public(shown)
+            return growth.keep_up(self.folder, report, progress, mapper)
 
     def edit(self, photo_id: PathLike | int, /, **facts: Any) -> None:
         """Change a photo's facts, named as a table's columns are. None removes one."""
@@ -161,7 +160,7 @@ class Index:
 
     def upload(self, files: Iterable[tuple[str, BinaryIO]]) -> Report:
         """Add named files that are nowhere on this disk. The index's folder keeps the photos."""
-        return uploads.receive(self._reader, files)
+        return growth.keep_up(self.folder, uploads.receive(self._reader, files))
 
     def remove(self, photos: Photos) -> int:
         """Remove photos by path or id, and say how many. If one is unknown, none is removed."""
@@ -174,7 +173,8 @@ class Index:
 
     def restore(self, photos: Photos | None = None) -> Report:
         """Put these photos of the bin back, or all of them, with their ids and facts."""
-        return updates.restore(None if photos is None else _listed(photos), self._reader)
+        report = updates.restore(None if photos is None else _listed(photos), self._reader)
+        return growth.keep_up(self.folder, report)
 
     def purge(self, photos: Photos | None = None) -> int:
         """Delete these photos of the bin for good, or all of them, and say how many."""
@@ -216,7 +216,7 @@ class Index:
         with self._reader.tables() as tables:
             card, counts = tables.setting(ModelCard), tables.setting(Counts)
             space, columns = tables.setting(Space), tables.setting(Columns)
-            added = tables.views_after(card.last_fitted_view_id)
+            added, is_outgrown = growth.unseen_views(tables), growth.is_outgrown(tables)
         public = tuple(name for name in columns.photos_with if is_public(name, columns.public))
         return Info(
             photos=counts.photos,
@@ -228,7 +228,7 @@ class Index:
             format_version=FORMAT_VERSION,
             size_bytes=(self.folder / database.DATABASE_NAME).stat().st_size,
             views_added_since_fit=added,
-            refit_due=added > _REFIT_SHARE * counts.views,
+            refit_due=is_outgrown,
             frame=space.frame,
             radius_m=space.radius_m,
             public_columns=public,

@@ -3,13 +3,11 @@
 from contextlib import suppress
 from dataclasses import replace
 
-import numpy as np
-
 from lookabout.errors import LookaboutError, PacketError
 from lookabout.phone import packet
 from lookabout.phone.packet import Packet
 from lookabout.photos.decoding import PhotoLike
-from lookabout.search import inputs
+from lookabout.search import inputs, packets, rejections
 from lookabout.search.answering import answer_of
 from lookabout.search.guide import ADVISORS, Situation
 from lookabout.search.history import KEPT_LOOKS, History
@@ -17,7 +15,7 @@ from lookabout.search.reader import Reader
 from lookabout.search.seeing import Seen, see
 from lookabout.search.snapshot import Matches, Snapshot
 from lookabout.search.visit import PhotoLook, Visit, pack_visit, unpack_visit
-from lookabout.space.poses import NO_POSES, Poses
+from lookabout.space.poses import Poses
 from lookabout.types import Advice, Answer, Description, Hints, Shot
 
 _LOOK_AGAIN = Advice(None, "The collection has changed. Take another look.")
@@ -71,7 +69,9 @@ class Session:
                 self._catch_up(snapshot)
                 hints = replace(self._hints, heading=angles.heading, turned_deg=angles.turned_deg)
                 if self._bits is not None:
-                    return self._receive(snapshot, snapshot.packet_for(query, self._bits, hints))
+                    return self._receive(
+                        snapshot, packets.packet_for(snapshot, query, self._bits, hints)
+                    )
                 return self._look(snapshot, query, hints)
         if query is photo:
             raise LookaboutError("that description is from another model; describe the photo again")
@@ -87,11 +87,10 @@ class Session:
             return self._receive(snapshot, data)
 
     def reject(self) -> Advice:
-        """Rule out the last answer's first candidate and its surroundings, and advise a turn."""
+        """Rule out the last answer until a better look finds it, and advise a turn."""
         visit = self._visit
-        if visit.shown_id:
-            rejected_ids = (*visit.rejected_ids, visit.shown_id)
-            self._visit = replace(visit, rejected_ids=rejected_ids, shown_id=0)
+        if visit.shown:
+            self._visit = replace(visit, rejections=(*visit.rejections, visit.shown), shown=None)
         return self.advice()
 
     def advice(self, advisor: str | None = None) -> Advice:
@@ -112,34 +111,36 @@ class Session:
     def situation(self, snapshot: Snapshot) -> Situation:
         self._catch_up(snapshot)
         rejected = self._rejected(snapshot)
-        state = self._history.infer(snapshot.views.prior(self._hints), rejected)
-        return Situation(state, self._history.looks, rejected, self._shot)
+        history = self._history.judged(snapshot.views.prior(self._hints), rejected)
+        return Situation(history.belief, history.looks, rejected, self._shot)
 
     def _rejected(self, snapshot: Snapshot) -> Poses:
-        rejected_ids = np.array(self._visit.rejected_ids, np.int64)
-        return snapshot.views.by_id(rejected_ids).poses if len(rejected_ids) else NO_POSES
+        return rejections.poses_of(self._visit.rejections, snapshot.views)
 
-    def _add(self, snapshot: Snapshot, matches: Matches, hints: Hints, is_photo: bool) -> None:
-        look, prior = snapshot.look(matches, hints, is_photo), snapshot.views.prior(self._hints)
+    def _add(self, snapshot: Snapshot, matches: Matches, hints: Hints, is_new: bool) -> None:
+        look, prior = snapshot.look(matches, hints), snapshot.views.prior(self._hints)
+        if is_new:
+            in_force = rejections.standing(self._visit.rejections, look, prior, snapshot.views)
+            self._visit = replace(self._visit, rejections=in_force)
         self._history = self._history.then(look, prior, self._rejected(snapshot))
 
     def _look(self, snapshot: Snapshot, query: Description, hints: Hints) -> Answer:
         seen = see(snapshot, query, snapshot.views.prior(hints))
-        self._add(snapshot, seen.matches, hints, is_photo=bool(query.details))
-        return self._answer(
-            snapshot, seen, PhotoLook(seen.matches.views.view, seen.matches.scores, hints)
-        )
+        matches = seen.matches
+        self._add(snapshot, matches, hints, is_new=True)
+        record = PhotoLook(matches.views.view, matches.scores, matches.evidence, hints)
+        return self._answer(snapshot, seen, record)
 
     def _receive(self, snapshot: Snapshot, data: bytes) -> Answer:
         received = packet.unpack(data, snapshot.model.card.fingerprint)
-        seen = Seen(self._take_packet(snapshot, received))
+        seen = Seen(self._take_packet(snapshot, received, is_new=True))
         return replace(self._answer(snapshot, seen, received), bytes_sent=len(data))
 
-    def _take_packet(self, snapshot: Snapshot, received: Packet) -> Matches:
+    def _take_packet(self, snapshot: Snapshot, received: Packet, is_new: bool) -> Matches:
         hints = replace(self._hints, fix=received.hints.fix or self._hints.fix)
-        matches = snapshot.match_packet(received, hints)
+        matches = packets.match_packet(snapshot, received, hints)
         self._hints = hints
-        self._add(snapshot, matches, received.hints, is_photo=False)
+        self._add(snapshot, matches, received.hints, is_new)
         return matches
 
     def _catch_up(self, snapshot: Snapshot) -> None:
@@ -152,18 +153,19 @@ class Session:
         for look in self._visit.looks:
             if isinstance(look, Packet):
                 with suppress(PacketError):
-                    self._take_packet(snapshot, look)
+                    self._take_packet(snapshot, look, is_new=False)
                 continue
-            matches = snapshot.still_there(look.view_ids, look.scores)
-            self._add(snapshot, matches, look.hints, is_photo=True)
+            rows, views = snapshot.still_there(look.view_ids)
+            evidence = None if look.evidence is None else look.evidence[rows]
+            matches = Matches(views, look.scores[rows], True, evidence)
+            self._add(snapshot, matches, look.hints, is_new=False)
 
     def _answer(self, snapshot: Snapshot, seen: Seen, record: Packet | PhotoLook) -> Answer:
-        self._shot, visit = seen.shot, self._visit
-        answer = answer_of(
-            snapshot, self.situation(snapshot).belief, seen, self._limit, self._public
-        )
-        shown_id = answer.candidates[0].view_id if answer.candidates else 0
+        self._shot, visit, state = seen.shot, self._visit, self._history.belief
+        answer, shown = answer_of(snapshot, state, seen, self._limit, self._public), None
+        if answer.candidates:
+            shown = rejections.rejection_of(state, answer.candidates[0].view_id, answer.found)
         seal = snapshot.seal(int(seen.matches.views.view.max(initial=visit.seal.view_id)))
         looks = (*visit.looks, record)[-KEPT_LOOKS:]
-        self._visit, self._has_looked = Visit(looks, visit.rejected_ids, shown_id, seal), True
+        self._visit, self._has_looked = Visit(looks, visit.rejections, shown, seal), True
         return answer

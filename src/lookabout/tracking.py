@@ -59,7 +59,7 @@ def track(reader: Reader, photos: Iterable[PhotoLike], most: int, public: bool) 
     for state in smoothed(steps()):
         with reader.snapshot() as snapshot:
             answer = answer_of(
-                snapshot, _still_there(snapshot, state), waiting.popleft(), most, public
+                snapshot, _without_removed(snapshot, state), waiting.popleft(), most, public
             )
         yield answer
 
@@ -75,12 +75,12 @@ def _step(reader: Reader, photo: PhotoLike) -> tuple[Step, Seen]:
         if shot and shot.model != snapshot.model.card.fingerprint:  # A refit came in between.
             shot = snapshot.model.describe(photo)
         seen = see(snapshot, shot, prior) if shot else _NOTHING
-        return Step(snapshot.look(seen.matches, Hints(), is_photo=True), prior), seen
+        return Step(snapshot.look(seen.matches, Hints()), prior), seen
 
 
-def _still_there(snapshot: Snapshot, state: Belief) -> Belief:
-    kept = np.isin(state.places.view, snapshot.views.by_id(state.places.view).poses.view)
-    confidence = state.confidence if kept[:1].all() else 0.0
+def _without_removed(snapshot: Snapshot, state: Belief) -> Belief:
+    kept = np.sort(snapshot.still_there(state.places.view)[0])
+    confidence = state.confidence if 0 in kept else 0.0
     return replace(
         state, places=state.places[kept], chances=state.chances[kept], confidence=confidence
     )

@@ -1,11 +1,10 @@
 """Measuring how well wrong references match, by searching for references with their own hidden."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 
 import numpy as np
 
 from lookabout.engines.protocol import Engine
-from lookabout.engines.registry import AT_LEAST_USUAL
 from lookabout.search.calibration import Calibration, calibrate
 from lookabout.search.revision import Revision
 from lookabout.search.snapshot import Snapshot
@@ -29,12 +28,8 @@ def put_calibrations(tables: Tables, engine: Engine) -> None:
             query = Description(trial.signatures, details if kind == "photo" else {})
             if len(wrong := snapshot.match(query, prior, hidden=trial.poses).scores):
                 scores.append(wrong.max())
-    is_floored = snapshot.model.card.engine in AT_LEAST_USUAL
-    fitted = {}
-    for kind, scores in best_wrong.items():
-        one = calibrate(np.array(scores), prior.photos, usual[kind])
-        fitted[kind] = replace(one, typical=max(one.typical, is_floored * usual[kind].typical))
-    _put(tables, fitted)
+    fitted = (calibrate(np.array(best_wrong[kind]), prior.photos, usual[kind]) for kind in usual)
+    _put(tables, dict(zip(usual, fitted, strict=True)))
 
 
 def _put(tables: Tables, by_kind: dict[str, Calibration]) -> None:

@@ -15,6 +15,8 @@ from lookabout.search.model import CODECS
 from lookabout.space.radius import STREET_RADIUS_M
 from lookabout.types import Photo
 
+ASKED_FOR = "it was asked for"
+
 # The share of the photos that must be of one kind for one engine to be enough.
 _NEARLY_ALL = 0.8
 
@@ -51,7 +53,7 @@ def choose_engine(recipe: Recipe, photos: Sequence[Photo], scenery: Scenery) -> 
     if recipe.model is not None:
         return "plugin", f"{os.path.basename(recipe.model)} was asked for"
     if recipe.engine and recipe.engine != "auto":
-        return recipe.engine, "it was asked for"
+        return recipe.engine, ASKED_FOR
     photos_with = Counter(photo.item for photo in photos)
     scenes = sum(bool(p.panorama) or p.item is None for p in photos)
     items = sum(not p.panorama and photos_with[p.item] == 1 for p in photos)

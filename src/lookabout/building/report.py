@@ -23,3 +23,4 @@ class Report:
     changed: int = 0
     removed: int = 0
     steps: tuple[Step, ...] = ()  # of an add or a sync
+    refitted: bool = False  # because the collection had outgrown its model

@@ -10,14 +10,14 @@ import numpy as np
 from lookabout.building import changes, intake, uploads
 from lookabout.building.identity import identify, is_intact
 from lookabout.building.intake import Job, StagedPhoto
-from lookabout.building.recipe import Recipe, choose_engine
+from lookabout.building.recipe import ASKED_FOR, Recipe, choose_engine
 from lookabout.building.report import Report
 from lookabout.building.scenery import scenery_of
 from lookabout.building.selection import nothing_usable, select
 from lookabout.compute.names import from_folder
 from lookabout.compute.parallel import Mapper, in_parallel
 from lookabout.engines.protocol import Engine, Trainer
-from lookabout.engines.registry import new_trainer
+from lookabout.engines.registry import new_trainer, parts_of
 from lookabout.errors import DamagedError, LookaboutError
 from lookabout.photos import decoding
 from lookabout.space.frames import Space
@@ -83,7 +83,14 @@ def build(
     return Report(len(staged), 0, tuple(chosen.skipped + unreadable))
 
 
-def refit(folder: Path, recipe: Recipe, progress: Progress) -> None:
+def refit(
+    folder: Path,
+    recipe: Recipe,
+    progress: Progress,
+    mapper: Mapper = in_parallel,
+    may_change_engine: bool = False,
+) -> None:
+    """With `may_change_engine`, `auto` chooses again, unless an original is gone."""
     with workspace(folder) as work:
         with reading(folder) as tables:
             files = list(tables.photos.files().values())
@@ -95,32 +102,33 @@ def refit(folder: Path, recipe: Recipe, progress: Progress) -> None:
             old_files = from_folder("engine", tables.model_files())
         if not files:
             raise LookaboutError(f"{folder} has no photos to fit; add some first")
-        thumbnails_used = set()
+        checked = zip(files, in_parallel(is_intact, files), strict=True)
+        gone = {file.id for file, is_there in checked if not is_there}
 
-        def read(file: PhotoFile) -> list[Pixels]:
-            if is_intact(file):
+        def read_or_recall(file: PhotoFile) -> list[Pixels]:
+            if file.id not in gone:
                 return intake.read_views(file)
-            thumbnails_used.add(file.id)
             with reading(folder) as tables:
                 jpegs = list(map(tables.thumbnail, tables.view_ids(np.array([file.id])).tolist()))
             return [decoding.read_pixels(jpeg or b"") for jpeg in jpegs]
 
+        # A cluster's workers cannot read the index.
+        read, mapper = (read_or_recall, in_parallel) if gone else (intake.read_views, mapper)
         given_m = recipe.radius_m or (space.radius_m if space.is_radius_given else None)
         scenery = scenery_of(files, read, given_m)
         space = scenery.space
         name, reason = card.engine, card.engine_reason
-        if recipe.engine or recipe.model:
+        was_auto = name != "plugin" and reason != ASKED_FOR
+        if recipe.engine or recipe.model or (may_change_engine and was_auto and not gone):
             name, reason = choose_engine(recipe, [file.photo for file in files], scenery)
-        trainer = new_trainer(
-            name, recipe.options(scenery), old_files if name == card.engine else None
-        )
+        trainer = new_trainer(name, recipe.options(scenery), parts_of(card.engine, old_files))
         engine, staged, unreadable = _fit_and_stage(
-            files, trainer, space, work, progress, read=read
+            files, trainer, space, work, progress, mapper, read
         )
         if unreadable:
             raise LookaboutError(f"{unreadable[0].path} cannot be read; remove it, then refit")
-        if count := len(thumbnails_used):
-            _log.warning("%d photos have moved or changed: used their thumbnails", count)
+        if gone:
+            _log.warning("%d photos have moved or changed: used their thumbnails", len(gone))
         draft = work.copy_of(folder)
         with writing(draft, folder) as tables:
             described = intake.described(staged, engine, work, progress)
@@ -152,7 +160,7 @@ def _fit_and_stage(
     space: Space,
     work: Workspace,
     progress: Progress,
-    mapper: Mapper = in_parallel,
+    mapper: Mapper,
     read: Callable[[PhotoFile], list[Pixels]] = intake.read_views,
 ) -> tuple[Engine, list[StagedPhoto], list[Photo]]:
     """An engine fitted to a sample, the photos staged in their own order, and the unreadable."""

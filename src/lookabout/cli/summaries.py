@@ -67,9 +67,8 @@ def show_plan(planned: "Report") -> None:
 def show_report(index: "Index", report: "Report", json: bool, with_steps: bool = False) -> None:
     if json:
         skipped = [{"path": photo.path, "reason": photo.skipped} for photo in report.skipped]
-        done = {
-            name: getattr(report, name) for name in ("added", "changed", "removed", "unchanged")
-        }
+        told = ("added", "changed", "removed", "unchanged", "refitted")
+        done = {name: getattr(report, name) for name in told}
         steps = {"steps": list(map(asdict, report.steps))} if with_steps else {}
         print_json(asdict(index.info()) | done | {"skipped": skipped} | steps)
         return
@@ -82,4 +81,6 @@ def show_report(index: "Index", report: "Report", json: bool, with_steps: bool =
     reasons = Counter(str(photo.skipped).partition(":")[0] for photo in report.skipped)
     for reason, number in reasons.most_common():
         say(f"Skipped {number:,}: {reason}.")
+    if report.refitted:
+        say("Refitted, since the collection has grown. If you use an export, export it again.")
     show_info(index.info())

@@ -5,6 +5,7 @@ The two signatures stand side by side in one sparse vector, so one search and on
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -82,6 +83,13 @@ class BothEngine(BothExtractor):
         self._bonus_weights = BONUS_WEIGHTS[name]
         self._parts = {"learned": learned, "words": words}
         self.inputs = {f"{name}/": part.inputs[""] for name, part in self._parts.items()}
+        # Words that were asked not to verify leave nothing to be sure by.
+        self.checks = tuple(
+            replace(check, folder=f"{name}/", weight=1 / len(self._bonus_weights))
+            for name in self._bonus_weights
+            for check in self._parts[name].checks
+            if words.checks
+        )
 
     def files(self) -> Files:
         learned, words = (in_folder(name, part.files()) for name, part in self._parts.items())
@@ -123,7 +131,9 @@ class BothEngine(BothExtractor):
 
         from_afar = self._bonus_weights["words"] * words.from_afar
         pairs = found["learned"].pairs if "learned" in found else None
-        return Verification(bonus, words.sighting, from_afar, bearings, pairs)
+        each = [one.evidence for one in found.values() if one.evidence is not None]
+        evidence = np.mean(each, axis=0) if self.checks else None
+        return Verification(bonus, evidence, words.sighting, from_afar, bearings, pairs)
 
 
 class _PartOf(Sequence[Arrays]):

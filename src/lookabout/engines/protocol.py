@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from lookabout.engines.evidence import Check
 from lookabout.photos.images import Sizing
 from lookabout.photos.warps import Part
 from lookabout.space.poses import Poses
@@ -53,6 +54,7 @@ class Verification:
     """For each reference of a shortlist, what its local features add to its score."""
 
     bonus: Floats
+    evidence: Floats | None = None  # as `engines.evidence` defines it, if the engine has `checks`
     # Given a place in the shortlist; worked out only for the best.
     sighting: Callable[[int], Sighting | None] | None = None
     # The part of the bonus that says nothing of where the visitor stands, since the reference
@@ -97,6 +99,10 @@ class Engine(Extractor, Protocol):
     @property
     def inputs(self) -> Mapping[str, Sizing]:
         """For a phone: the folder in `files` of each pair of graphs, and the size that it takes."""
+
+    @property
+    def checks(self) -> tuple[Check, ...]:
+        """What its evidence is made of."""
 
     def files(self) -> Files: ...
 

@@ -1,5 +1,6 @@
 """The engines by name."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from lookabout.compute.names import from_folder
@@ -13,9 +14,6 @@ from lookabout.engines.words.options import WordsOptions
 from lookabout.errors import LookaboutError
 
 ENGINES = ("learned", "words", "both", "rooms")
-# Fitting sets references further apart than a stranger's photo is from them. Where nothing else
-# makes up for that, an index's wrong matches are taken to be at least the engine's usual ones.
-AT_LEAST_USUAL = ("rooms",)
 
 
 @dataclass(frozen=True)
@@ -28,19 +26,25 @@ class Options:
     is_outdoors: bool = False
 
 
-def new_trainer(engine: str, options: Options, old_files: Files | None = None) -> Trainer:
-    """A refit passes the old engine's files, so that it keeps its options and needs no download."""
-    old_files = old_files or {}
+def parts_of(engine: str, files: Files) -> Mapping[str, Files]:
+    """An engine's files, by the name of each engine that it is made of."""
     if engine in BONUS_WEIGHTS:
-        learned, words = (from_folder(part, old_files) for part in ("learned", "words"))
+        return {part: from_folder(part, files) for part in ("learned", "words")}
+    return {engine: files}
+
+
+def new_trainer(engine: str, options: Options, old: Mapping[str, Files] | None = None) -> Trainer:
+    """A refit passes the old engine's parts, so that it keeps their options and downloads less."""
+    learned, words, plugin = ((old or {}).get(part, {}) for part in ("learned", "words", "plugin"))
+    if engine in BONUS_WEIGHTS:
         return BothTrainer(engine, _learned(options, learned), _words(options, words))
     if options.words and engine != "words":
         raise LookaboutError(
             f"the {engine} engine takes no words options; ask for the words engine"
         )
     if engine == "plugin":
-        return PluginTrainer(plug_in(options.network) if options.network else old_files)
-    return (_words if engine == "words" else _learned)(options, old_files)
+        return PluginTrainer(plug_in(options.network) if options.network else plugin)
+    return _words(options, words) if engine == "words" else _learned(options, learned)
 
 
 def _words(options: Options, old_files: Files) -> Trainer:
@@ -57,10 +61,8 @@ def _learned(options: Options, old_files: Files) -> Trainer:
 
 def load_engine(engine: str, files: Files, threads: int) -> Engine:
     if engine in BONUS_WEIGHTS:
-        parts = ("learned", "words")
-        return BothEngine(
-            engine, *(load_engine(part, from_folder(part, files), threads) for part in parts)
-        )
+        parts = parts_of(engine, files).items()
+        return BothEngine(engine, *(load_engine(name, part, threads) for name, part in parts))
     if engine == "plugin":
         return PluginEngine(files, threads)
     return WordsEngine(files, threads) if engine == "words" else LearnedEngine(files, threads)

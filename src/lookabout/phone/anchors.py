@@ -4,6 +4,8 @@ A channel's basis is its own reference signatures, the anchors. The phone reads 
 its fix, tag or picture suggest, and names the anchors that decide the ranking, each with its
 similarity. The server rebuilds the shortest signature that has those similarities. So the top
 scores survive, where a transform code spreads its bits evenly over scores that nobody reads.
+Similarity alone cannot tell a stranger in a small collection, so the phone also fetches the details
+of its best few anchors, and sends the evidence of their geometry.
 """
 
 import re
@@ -13,9 +15,10 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from lookabout.compute.ranks import best_of_both
 from lookabout.compute.recent import Recent
 from lookabout.compute.signatures import mix, similarities
-from lookabout.errors import PacketError
+from lookabout.phone.anchor_payload import pack_anchors, unpack_anchors
 from lookabout.phone.files import (
     CHANNEL_FILE_BYTES,
     Downloads,
@@ -24,7 +27,7 @@ from lookabout.phone.files import (
     unpack_file,
     unpack_rows,
 )
-from lookabout.phone.protocol import Views
+from lookabout.phone.protocol import Checker, Decoded, Views
 from lookabout.phone.tree import Tree
 from lookabout.space import geo
 from lookabout.space.poses import References, category_code
@@ -37,7 +40,8 @@ _MOST_VIEWS_PER_LOOK = 3000
 _WORDS_PER_ANCHOR = 500
 _TARGET_FILL = 0.75
 _CACHED_FILES = 64
-_WIDTH_BITS, _FIRST_LEVEL_BITS, _LEVEL_BITS = 5, 7, 5
+_CHECKED_ANCHORS = 6
+_EVIDENCE_POWER = 0.5
 # What an anchor far from the fix must make up in similarity, as a share of the best one's.
 _DISTANCE_PENALTY = 0.07
 _FARTHEST_NEARNESS = 1e-4
@@ -50,7 +54,14 @@ def views_per_file(sample: References) -> float:
     return _TARGET_FILL * CHANNEL_FILE_BYTES * len(sample.poses) / len(_channel_file(sample))
 
 
+def lifted(scores: Floats, evidence: Floats) -> Floats:
+    """Similarities, raised by the evidence, to rank by."""
+    return np.asarray(scores * (1 + evidence) ** _EVIDENCE_POWER)
+
+
 class AnchorCodec:
+    is_checked = True
+
     def fit(self, views: Views) -> Mapping[str, bytes]:
         """Nothing: its channels are the index's own leaves, tiles and tags."""
         return {}
@@ -77,39 +88,51 @@ class AnchorEncoder:
         self._anchors = partial(files.read, parse=_read_anchors)
         self._tree = Tree(files)
         leaves, self._tiles, self._tags = files.read("directory", _read_directory)
-        # Reading all of a small collection costs little, and shows up a wrong fix.
         self._reads_everything = leaves <= _LEAVES_PER_LOOK
 
-    def encode(self, signature: Signatures, hints: Hints, size_bytes: int) -> bytes:
-        files = [
-            self._anchors(f"{channel}-{part}")
-            for channel in self._channels(signature, hints)
-            for part in range(self._anchors(f"{channel}-0").parts)
-        ]
+    def encode(
+        self, signature: Signatures, hints: Hints, size_bytes: int, check: Checker | None = None
+    ) -> bytes:
+        tag = category_code(hints.category)
+        tagged = self._files([f"tag-{tag}"] * (tag in self._tags))
+        files = tagged + self._files(self._channels(signature, hints))
         view_ids, first = np.unique(np.concatenate([f.view_ids for f in files]), return_index=True)
         scores = np.concatenate([similarities(f.signatures, signature)[:, 0] for f in files])[first]
         if not len(scores) or scores.max() <= 0:
             return b""
-        worth = scores / scores.max()
+        penalties = np.zeros(len(scores))
         if hints.fix:
             nearness = geo.nearness(hints.fix, np.concatenate([f.points_m for f in files])[first])
-            worth += _DISTANCE_PENALTY * np.log(np.nan_to_num(nearness, nan=1) + _FARTHEST_NEARNESS)
-        order = np.argsort(-worth, kind="stable")[:size_bytes]
-        return pack_anchors(view_ids[order], scores[order], size_bytes)
+            penalties -= np.log(np.nan_to_num(nearness, nan=1) + _FARTHEST_NEARNESS)
+        if tagged:
+            has_tag = np.isin(view_ids, np.concatenate([file.view_ids for file in tagged]))
+            penalties -= np.log(has_tag + _FARTHEST_NEARNESS)
+
+        def best(scores: Floats, most: int) -> Ints:
+            return best_of_both(scores / scores.max() - _DISTANCE_PENALTY * penalties, scores, most)
+
+        evidence = np.zeros(len(scores))
+        if check:
+            checked = best(scores, _CHECKED_ANCHORS)
+            evidence[checked] = check(view_ids[checked])
+        rows = best(lifted(scores, evidence), size_bytes)
+        return pack_anchors(view_ids[rows], scores[rows], size_bytes, check and evidence[rows])
+
+    def _files(self, channels: list[str]) -> list[_Anchors]:
+        return [
+            self._anchors(f"{channel}-{part}")
+            for channel in channels
+            for part in range(self._anchors(f"{channel}-0").parts)
+        ]
 
     def _channels(self, signature: Signatures, hints: Hints) -> list[str]:
-        if (tag := category_code(hints.category)) in self._tags:
-            return [f"tag-{tag}"]
-        channels: list[str] = []
+        """A fix may be wrong, and a reference may have no position, so the picture has a say."""
+        channels = [f"leaf-{key}" for key in self._tree.nearest(signature, _LEAVES_PER_LOOK)]
         if hints.fix and not self._reads_everything:
-            near, is_all = self._tiles.near(hints.fix)
+            near = self._tiles.near(hints.fix)[0]
             affordable = near[np.cumsum(self._tiles.views[near]) <= _MOST_VIEWS_PER_LOOK]
-            channels = [f"tile-{key}" for key in self._tiles.keys[affordable]]
-            if is_all and 0 < len(affordable) == len(near):
-                return channels
-        # With no fix, a vague one, or one among too few or too many photos, the picture decides.
-        leaves = self._tree.nearest(signature, _LEAVES_PER_LOOK)
-        return channels + [f"leaf-{key}" for key in leaves]
+            channels += [f"tile-{key}" for key in self._tiles.keys[affordable]]
+        return channels
 
 
 def _read_directory(data: bytes) -> tuple[int, Tiles, set[int]]:
@@ -156,63 +179,19 @@ class AnchorDecoder:
                 return self._parts(views.channel(kind, key))[part]
         return self._tree_files[name]
 
-    def decode(self, payload: bytes, views: Views) -> tuple[Signatures, Ints]:
-        view_ids, scores = unpack_anchors(payload)
+    def decode(self, payload: bytes, views: Views) -> Decoded:
+        view_ids, scores, evidence = unpack_anchors(payload)
         # An anchor that was removed after the phone's download is simply left out.
         anchors = views.by_id(view_ids)
-        score_of = dict(zip(view_ids.tolist(), scores.tolist(), strict=True))
-        present = [score_of[view_id] for view_id in anchors.poses.view.tolist()]
-        gram = similarities(anchors.signatures, anchors.signatures) + _RIDGE * np.eye(len(present))
-        return mix(np.linalg.solve(gram, present)[None], anchors.signatures), anchors.poses.view
+        row_of = {view_id: row for row, view_id in enumerate(view_ids.tolist())}
+        rows = [row_of[view_id] for view_id in anchors.poses.view.tolist()]
+        gram = similarities(anchors.signatures, anchors.signatures) + _RIDGE * np.eye(len(rows))
+        signature = mix(np.linalg.solve(gram, scores[rows])[None], anchors.signatures)
+        return Decoded(signature, anchors.poses.view, None if evidence is None else evidence[rows])
 
     def _parts(self, members: References) -> list[bytes]:
         """Under one model a signature never changes, so the same poses give the same files."""
         return self._packed.get(members.poses.records.tobytes(), lambda: _channel_files(members))
-
-
-def pack_anchors(view_ids: Ints, scores: Floats, size_bytes: int) -> bytes:
-    """As many of the first anchors as fit: the id width, then an id and a level for each.
-
-    They go by falling score. The first level is absolute, the others shares of the first.
-    """
-    width = int(view_ids.max()).bit_length()
-    spare_bits = 8 * size_bytes - _WIDTH_BITS - (_FIRST_LEVEL_BITS - _LEVEL_BITS)
-    count = max(spare_bits // (width + _LEVEL_BITS), 0)
-    order = np.argsort(-scores[:count], kind="stable")
-    text, top = f"{width:0{_WIDTH_BITS}b}", 1.0
-    for rank, row in enumerate(order):
-        bits = _LEVEL_BITS if rank else _FIRST_LEVEL_BITS
-        level = int(np.clip(_compand(scores[row] / top, rank) * 2**bits, 0, 2**bits - 1))
-        text += f"{view_ids[row]:0{width}b}{level:0{bits}b}"
-        top = top if rank else _expand(level, bits, rank)
-    text += "0" * (-len(text) % 8)
-    return int(text, 2).to_bytes(len(text) // 8)
-
-
-def unpack_anchors(payload: bytes) -> tuple[Ints, Floats]:
-    text = "".join(f"{byte:08b}" for byte in payload)
-    width, at = int(text[:_WIDTH_BITS] or "1", 2), _WIDTH_BITS
-    if width == 0:
-        raise PacketError("the packet is garbled: its ids have no width")
-    view_ids: list[int] = []
-    scores: list[float] = []
-    while at + width + (bits := _LEVEL_BITS if scores else _FIRST_LEVEL_BITS) <= len(text):
-        view_id, level = divmod(int(text[at : at + width + bits], 2), 2**bits)
-        if view_id == 0:  # Padding: ids start at 1.
-            break
-        view_ids.append(view_id)
-        scores.append(_expand(level, bits, len(scores)) * (scores[0] if scores else 1))
-        at += width + bits
-    return np.array(view_ids, np.int64), np.array(scores)
-
-
-def _compand(share: float, rank: int) -> float:
-    """Absolute scores are often small, so their levels are finer near zero."""
-    return float(max(share, 0) ** (1 if rank else 0.5))
-
-
-def _expand(level: int, bits: int, rank: int) -> float:
-    return float(((level + 0.5) / 2**bits) ** (1 if rank else 2))
 
 
 def _small_tags(views: Views) -> Ints:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from lookabout.phone import packet
-from lookabout.phone.protocol import Encoder
+from lookabout.phone.protocol import Checker, Encoder
 from lookabout.space import geo
 from lookabout.types import Hints, Signatures
 
@@ -11,6 +11,7 @@ from lookabout.types import Hints, Signatures
 def make_packet(
     encoder: Encoder,
     signature: Signatures,
+    check: Checker | None,
     bits: int,
     hints: Hints,
     radius_m: float,
@@ -18,5 +19,5 @@ def make_packet(
 ) -> bytes:
     hints = packet.affordable(bits, hints)
     wide = replace(hints, fix=hints.fix and geo.widened(hints.fix, radius_m))
-    payload = encoder.encode(signature, wide, packet.payload_bytes(bits, hints))
+    payload = encoder.encode(signature, wide, packet.payload_bytes(bits, hints), check)
     return packet.pack(packet.Packet(payload, hints), fingerprint)

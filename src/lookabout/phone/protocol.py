@@ -1,14 +1,26 @@
 """What the rest of Lookabout needs from a codec: a half for the server and one for the phone."""
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from typing import Protocol
 
 from lookabout.phone.files import Downloads
 from lookabout.space.poses import References
-from lookabout.types import Hints, Ints, Signatures
+from lookabout.types import Floats, Hints, Ints, Signatures
 
 # Gives a downlink file by name, from the index, a folder or the network.
 Fetch = Callable[[str], bytes]
+# Gives the evidence that the phone's picture shows each of these views.
+Checker = Callable[[Ints], Floats]
+
+
+@dataclass(frozen=True)
+class Decoded:
+    signature: Signatures  # (1, D), an estimate of the one that was encoded
+    view_ids: Ints  # those that the payload names, rising
+    evidence: Floats | None = None  # for each of them, if the phone checked
+    # What random bits decode to, from a codec whose every payload resembles some reference.
+    by_chance: "Signatures | None" = None
 
 
 class Views(Protocol):
@@ -28,7 +40,9 @@ class Views(Protocol):
 class Encoder(Protocol):
     """The phone's half. It knows only what it fetches."""
 
-    def encode(self, signature: Signatures, hints: Hints, size_bytes: int) -> bytes:
+    def encode(
+        self, signature: Signatures, hints: Hints, size_bytes: int, check: Checker | None = None
+    ) -> bytes:
         """A payload of at most `size_bytes`. The fix has been `geo.widened`."""
 
 
@@ -41,11 +55,14 @@ class Decoder(Protocol):
     def file(self, name: str, views: Views) -> bytes:
         """Raises LookupError for a name that is not a file."""
 
-    def decode(self, payload: bytes, views: Views) -> tuple[Signatures, Ints]:
-        """The estimate, (1, D), of the signature that was encoded, and the views that it names."""
+    def decode(self, payload: bytes, views: Views) -> Decoded: ...
 
 
 class Codec(Protocol):
+    @property
+    def is_checked(self) -> bool:
+        """Whether its encoder calls a `Checker`."""
+
     def fit(self, views: Views) -> Mapping[str, bytes]:
         """The frozen part of the codec, as named files."""
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from lookabout.photos.columns import public_part
 from lookabout.search import position
-from lookabout.search.belief import FOUND_CONFIDENCE, Belief
+from lookabout.search.belief import Belief
 from lookabout.search.seeing import Seen
 from lookabout.search.snapshot import Snapshot
 from lookabout.search.things import Thing
@@ -20,16 +20,11 @@ def answer_of(snapshot: Snapshot, state: Belief, seen: Seen, most: int, public: 
     chances = state.chances.sum(axis=1)
     candidates = _candidates(snapshot, state.places.first(most), chances, public)
     things = [thing for thing in seen.things if thing.view.item[0] in state.places.item]
-    objects, confidence, outline = _objects(snapshot, things, public), state.confidence, None
-    for thing, named in zip(things, objects, strict=True):
-        if thing.view.item[0] == state.places.item[0]:
-            # Other things in view are no rivals: each of them is a right answer too.
-            items = [one.view.item[0] for one in things]
-            confidence = max(confidence, float(chances[np.isin(state.places.item, items)].sum()))
-            outline = named.outline
-    found = confidence >= FOUND_CONFIDENCE
+    objects = _objects(snapshot, things, public)
+    outlines = (one.outline for one in objects if one.label == candidates[0].label)
+    outline = next(outlines, None) if state.is_found else None
     place = stand.position(candidates[0].floor) if stand else None
-    return Answer(found, confidence, candidates, None, outline if found else None, objects, place)
+    return Answer(state.is_found, state.confidence, candidates, None, outline, objects, place)
 
 
 def _objects(snapshot: Snapshot, things: Sequence[Thing], public: bool) -> tuple[Candidate, ...]:

@@ -1,25 +1,25 @@
 """One belief over place and heading, from every look, turn, rejection and sensor reading.
 
 A place is a reference photo. Each look gives a likelihood ratio for every view; a view speaks
-for its own place and, more weakly, for places near it, at headings near its own. What is left
-over is the chance that the visitor is somewhere that the references do not show.
+for its own place and, more weakly, for places near it, at headings near its own. That ranks the
+places. Whether the visitor is at any of them is for `confidence` to say.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from itertools import takewhile
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit
 
-from lookabout.search import motion
-from lookabout.space import geo
-from lookabout.space.answers import same_answer, sameness
-from lookabout.space.poses import Poses, category_code
+from lookabout.search import confidence, motion
+from lookabout.search.confidence import Grounds
+from lookabout.search.grounds import grounds_for
+from lookabout.search.looks import Look, chain_offsets, shares_of
+from lookabout.search.prior import Prior
+from lookabout.space.answers import agreement, same_answer, sameness
+from lookabout.space.poses import NO_POSES, Poses
 from lookabout.space.radius import Radius
 from lookabout.types import Floats, Hints
 
-FOUND_CONFIDENCE = 2 / 3
 HEADING_STEP_DEG = 15
 HEADINGS_DEG = np.arange(0.0, 360, HEADING_STEP_DEG)
 
@@ -37,12 +37,8 @@ _MISS = 0.3
 # A look that matches two places far apart shows something common, which other places may have
 # too. Beside other looks, each place therefore keeps this share of that look's runner-up.
 _LOOK_ALIKE = 0.01
-# The odds of "none of these" are set so that this share of photos from elsewhere would be found.
-# By the calibration, the best wrong match's odds exceed x in ln(2) / x of such looks.
-_STRANGERS_FOUND = 0.0125
-_ELSEWHERE = np.log(2) / _STRANGERS_FOUND * (1 - FOUND_CONFIDENCE) / FOUND_CONFIDENCE
-_WRONG_FIX = 0.01
-_SHARED_VIEW_DEG = 55.0
+# Looks from one spot share their mistakes, so n of them sharpen the shares less than n times.
+_TEMPERING = 0.5
 # Photos of one walk share their mistakes, so beside others a look's ratios count to this power.
 _WALKING_POWER = 0.7
 # And a place that a look misses keeps this share of a typical best match's ratio.
@@ -55,16 +51,6 @@ _LARGEST_LOG_RATIO = 60.0
 
 
 @dataclass(frozen=True)
-class Look:
-    """One look's scores for its most promising views, and their log likelihood ratios."""
-
-    views: Poses
-    scores: Floats
-    log_ratios: Floats
-    hints: Hints
-
-
-@dataclass(frozen=True)
 class Belief:
     """P places, best first. `chances` sums to less than 1: the rest is "none of these"."""
 
@@ -73,30 +59,14 @@ class Belief:
     confidence: float  # that the first place is right
     # If the references do show the visitor's place: the chance that it is not among `places`.
     unlisted: float = 0.0
+    grounds: Grounds | None = None
+
+    @property
+    def is_found(self) -> bool:
+        return self.confidence >= confidence.FOUND_CONFIDENCE
 
 
-@dataclass(frozen=True)
-class Prior:
-    """What a fix and a category say, in a collection of this many photos and views."""
-
-    hints: Hints  # with its fix widened
-    radius: Radius
-    photos: int
-    views: int
-    views_near: float = 0  # the sum of their `geo.nearness`
-    views_in_category: int = 0
-
-    def of(self, poses: Poses) -> Floats:
-        """(N,): how much more likely each view is than without fix and category."""
-        priors = np.ones(len(poses))
-        if self.hints.fix:
-            # One view more stands for the unphotographed ground around the fix.
-            shares = geo.nearness(self.hints.fix, poses.points_m) / (self.views_near + 1)
-            priors = np.where(np.isnan(shares), 1, _WRONG_FIX + self.views * shares)
-        if self.views_in_category:
-            inside = poses.category == category_code(self.hints.category)
-            priors *= _WRONG_FIX + inside * (self.views / self.views_in_category)
-        return priors
+NO_BELIEF = Belief(NO_POSES, np.zeros((0, len(HEADINGS_DEG))), 0.0, 1.0)
 
 
 def infer(
@@ -112,17 +82,15 @@ def infer(
     """
     known = {is_later: one for is_later, one in ((True, earlier), (False, later)) if one}
     places, radius = _best_views(prior, looks, known.values()), prior.radius
-    if len(rejected):
-        places = places[np.flatnonzero(~same_answer(places, rejected, radius.m).any(axis=1))]
-    if not len(places):
-        return Belief(places, np.zeros((0, len(HEADINGS_DEG))), 0.0, 1.0)
+    is_rejected = same_answer(places, rejected, radius.m).any(axis=1) if len(rejected) else False
+    if not len(places) or np.all(is_rejected):
+        return NO_BELIEF
     priors = prior.of(places)
-    allowed = (1 - _agreement(places, rejected, radius)).prod(axis=1) if len(rejected) else 1
+    allowed = (1 - agreement(places, rejected, radius)).prod(axis=1) if len(rejected) else 1
     # The first likelihood says how sure the answer is, and the second which place leads.
     sureness, by_heading = _likelihood(
         places, looks, radius, _WALKING_AREA if known else _STANDING_AREA
     )
-    place_odds = sureness.sum(axis=1) * priors * allowed / prior.photos
     likelihood, missed = by_heading.sum(axis=1), _WALKING_MISS * prior.photos
     ranking = (likelihood + missed) ** _WALKING_POWER if known else likelihood
     unlisted = missed ** (_WALKING_POWER if known else 1)
@@ -130,15 +98,33 @@ def infer(
     for is_later, other in known.items():
         reached, anywhere = _carried(other, places, prior, is_later)
         ranking, unlisted = ranking * (reached + anywhere * priors), unlisted * anywhere
-    ranking = ranking * allowed * (1 if known else priors)
+    ranking = np.where(is_rejected, 0, ranking * allowed * (1 if known else priors))
+    order = np.argsort(-ranking, kind="stable")
+    order = order[~np.broadcast_to(is_rejected, order.shape)[order]]
 
-    order, total = np.argsort(-ranking, kind="stable"), place_odds.sum() + _ELSEWHERE
-    agreement = _agreement(places, places[order[:1]], radius)[:, 0]
-    confidence = agreement @ place_odds / total * _harmony(place_odds, priors, agreement)
-    chances = ranking / (ranking.sum() + 1e-300) * (place_odds.sum() / total)
+    # A rejected place stays a rival, or whatever came second would become certain.
+    shares = sureness.sum(axis=1) ** (len(looks) ** -_TEMPERING) * priors
+    shares /= shares.sum() + 1e-300
+    grounds, weights = grounds_for(order[0], places, shares, looks, prior), confidence.fitted()
+    real = grounds.chance_of_real(weights)
+    chances = ranking / (ranking.sum() + 1e-300) * real * shares[order].sum()
     chances = by_heading * (chances / (likelihood + 1e-300))[:, None]
     unlisted /= unlisted + ranking.sum() + 1e-300
-    return Belief(places[order], chances[order], float(confidence), float(unlisted))
+    sure = float(grounds.confidence(weights))
+    return Belief(places[order], chances[order], sure, float(unlisted), grounds)
+
+
+def alone(prior: Prior, look: Look, rejected: Poses) -> Belief:
+    """A fix or a category helps a look, but never hides what the picture shows without them."""
+    aided = infer(prior, [look], rejected)
+    if not prior.is_aided or not len(aided.places):
+        return aided
+    unaided = infer(replace(prior, hints=Hints(), views_in_category=0), [look], rejected)
+    if same_answer(aided.places.first(), unaided.places.first(), prior.radius.sight_m).any():
+        return unaided if unaided.is_found and not aided.is_found else aided
+    if unaided.is_found:
+        return unaided
+    return replace(aided, confidence=aided.confidence * (1 - unaided.confidence**2))
 
 
 def _carried(other: Belief, places: Poses, prior: Prior, is_later: bool) -> tuple[Floats, float]:
@@ -153,21 +139,8 @@ def _carried(other: Belief, places: Poses, prior: Prior, is_later: bool) -> tupl
 def share_near_first(state: Belief, radius: Radius) -> float:
     """Of all the chance that the places have, the share for which the first is a right answer."""
     chances = state.chances.sum(axis=1)
-    agreement = _agreement(state.places, state.places.first(), radius)[:, 0]
-    return float(agreement @ chances / (chances.sum() + 1e-300) * (1 - state.unlisted))
-
-
-def chances_alone(prior: Prior, views: Poses, log_ratios: Floats) -> Floats:
-    """The confidence that each view's match would give, if it had no rival."""
-    odds = np.exp(np.minimum(log_ratios, _LARGEST_LOG_RATIO)) * prior.of(views) / prior.photos
-    return np.asarray(odds / (odds + _ELSEWHERE))
-
-
-def _harmony(place_odds: Floats, priors: Floats, agreement: Floats) -> float:
-    """1, or near 0 when the pictures alone are sure of another place, which the prior rules out."""
-    unaided = place_odds / priors
-    overruled = unaided * (1 - agreement) * (priors < 2 * _WRONG_FIX)
-    return float(1 - (overruled.max() / (unaided.sum() + _ELSEWHERE)) ** 2)
+    is_right = agreement(state.places, state.places.first(), radius)[:, 0]
+    return float(is_right @ chances / (chances.sum() + 1e-300) * (1 - state.unlisted))
 
 
 def facing(poses: Poses, spread_deg: float, turned_deg: float = 0) -> Floats:
@@ -176,11 +149,6 @@ def facing(poses: Poses, spread_deg: float, turned_deg: float = 0) -> Floats:
     A panorama with no north goes by its own centre. A plain photo with none fits every heading.
     """
     return np.nan_to_num(_bell(poses.direction[:, None] - turned_deg, spread_deg), nan=1)
-
-
-def _agreement(places: Poses, answers: Poses, radius: Radius) -> Floats:
-    """(places, answers): the chance that an answer is correct for a visitor near a place."""
-    return sameness(places, answers, lambda apart_m: expit((radius.m - apart_m) / radius.doubt_m))
 
 
 def _bell(centre_deg: Floats, spread_deg: float) -> Floats:
@@ -203,31 +171,12 @@ def _each_photo_once(views: Poses) -> Poses:
     return views[np.sort(np.unique(views.photo, return_index=True)[1])]
 
 
-def turn_between(before: Look, look: Look) -> float | None:
-    """As the phone gave it, or else by the compass."""
-    first, second = before.hints.heading, look.hints.heading
-    if look.hints.turned_deg is None and first is not None and second is not None:
-        return second - first
-    return look.hints.turned_deg
-
-
-def chain_offsets(looks: Sequence[Look]) -> Floats:
-    """The directions of the latest looks that known turns connect, from the last one's."""
-    turns_deg = takewhile(
-        lambda turn_deg: turn_deg is not None, map(turn_between, looks[-2::-1], looks[::-1])
-    )
-    return -np.cumsum([0.0, *(turn_deg or 0 for turn_deg in turns_deg)])[::-1]
-
-
 def _likelihood(places: Poses, looks: Sequence[Look], radius: Radius, area: float) -> Floats:
     """(2, places, headings) for the last look, times the prior of each heading."""
     offsets_deg = chain_offsets(looks)
-    # Looks that show the same scene are not independent evidence.
-    apart_deg = np.abs(geo.signed_deg(offsets_deg[:, None] - offsets_deg))
-    shares = 1 / np.maximum(1 - apart_deg / _SHARED_VIEW_DEG, 0).sum(axis=1)
     log_likelihood = np.zeros((2, len(places), len(HEADINGS_DEG)))
     compass = []
-    for look, offset_deg, share in zip(looks, offsets_deg, shares, strict=True):
+    for look, offset_deg, share in zip(looks, offsets_deg, shares_of(offsets_deg), strict=True):
         views = look.views
         own = places.photo[:, None] == views.photo
         close = sameness(places, views, lambda m: np.exp(-0.5 * (m / radius.neighbour_m) ** 2))

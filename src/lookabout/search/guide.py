@@ -11,7 +11,8 @@ from lookabout.papers.aqs.content import content_saliency
 from lookabout.papers.aqs.view_estimation import ViewClassifier, street_directions, view_classes
 from lookabout.photos import decoding, images
 from lookabout.search.advice import best_turn, turn_advice
-from lookabout.search.belief import Belief, Look, chain_offsets
+from lookabout.search.belief import Belief
+from lookabout.search.looks import Look, chain_offsets
 from lookabout.search.retrieval import StoredViews
 from lookabout.space.answers import same_answer
 from lookabout.space.poses import Poses

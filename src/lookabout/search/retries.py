@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from lookabout.photos import decoding
-from lookabout.search.belief import Prior
+from lookabout.search.prior import Prior
 from lookabout.search.snapshot import Matches, Snapshot
 from lookabout.types import Description, Lens, Pixels, Shot
 
@@ -40,7 +40,10 @@ def with_zoom(snapshot: Snapshot, prior: Prior, shot: Shot) -> Matches:
     whole, zoomed = (
         snapshot.match(Description(signature, d.details), prior) for d in (shot, middle)
     )
-    return replace(whole, scores=(whole.scores + zoomed.scores) / 2)
+    scores, evidence = (whole.scores + zoomed.scores) / 2, whole.evidence
+    if evidence is not None and zoomed.evidence is not None:
+        evidence = (evidence + zoomed.evidence) / 2
+    return replace(whole, scores=scores, evidence=evidence)
 
 
 def _turned(snapshot: Snapshot, shot: Shot, turns: int) -> Shot:

@@ -12,7 +12,8 @@ from scipy import sparse
 from lookabout.compute.signatures import similarities
 from lookabout.phone.tree import Tree
 from lookabout.search import inverted_file
-from lookabout.search.belief import VIEWS_PER_LOOK, Prior
+from lookabout.search.belief import VIEWS_PER_LOOK
+from lookabout.search.prior import Prior
 from lookabout.space import geo
 from lookabout.space.frames import Space
 from lookabout.space.poses import Poses, References, category_code

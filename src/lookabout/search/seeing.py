@@ -7,8 +7,8 @@ import numpy as np
 
 from lookabout.engines.protocol import Bearings
 from lookabout.search import retries, triangulation
-from lookabout.search.belief import Prior
 from lookabout.search.position import Geometry
+from lookabout.search.prior import Prior
 from lookabout.search.snapshot import Matches, Snapshot
 from lookabout.search.things import Thing, find_things, with_things
 from lookabout.space.answers import distance_table_m

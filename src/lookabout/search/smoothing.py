@@ -9,7 +9,9 @@ import numpy as np
 from scipy.special import expit, logit
 
 from lookabout.search import belief
-from lookabout.search.belief import Belief, Look, Prior
+from lookabout.search.belief import Belief
+from lookabout.search.looks import Look
+from lookabout.search.prior import Prior
 from lookabout.space.answers import same_answer
 from lookabout.space.poses import NO_POSES
 
@@ -52,7 +54,7 @@ def _both_ways(steps: Iterator[Step]) -> Iterator[tuple[Step, Belief]]:
 
 def _infer(step: Step, earlier: Belief | None, later: Belief | None) -> Belief:
     if not len(step.look.views):  # Nothing was seen, so the way goes on as it was.
-        return replace(earlier or later or belief.infer(step.prior, [], NO_POSES), confidence=0.0)
+        return replace(earlier or later or belief.NO_BELIEF, confidence=0.0)
     return belief.infer(step.prior, [step.look], NO_POSES, earlier, later)
 
 

@@ -1,18 +1,18 @@
 """One revision of an index, held still by a transaction, and the searches that run on it."""
 
-import hashlib
 import zlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
+from lookabout.compute.ranks import best_of_both, best_rows
 from lookabout.engines.protocol import Verification
-from lookabout.phone.encoding import make_packet
-from lookabout.phone.files import Downloads
-from lookabout.phone.packet import Packet
-from lookabout.search import belief
-from lookabout.search.belief import VIEWS_PER_LOOK, Look, Prior
+from lookabout.search import confidence
+from lookabout.search.belief import VIEWS_PER_LOOK
+from lookabout.search.calibration import Calibration
+from lookabout.search.looks import Look
+from lookabout.search.prior import Prior
 from lookabout.search.retrieval import StoredViews
 from lookabout.search.revision import Revision
 from lookabout.search.visit import Seal
@@ -28,7 +28,15 @@ _NO_IDS = np.empty(0, np.int64)
 class Matches:
     views: Poses
     scores: Floats
+    is_photo: bool = False  # Otherwise the scores are those of signatures.
+    evidence: Floats | None = None  # 0 for the views that were not checked
     verification: Verification | None = None  # of the first views
+    items: tuple[int, ...] = ()  # those that were verified side by side
+    most_log_odds: Floats | float = np.inf
+
+    def __getitem__(self, rows: Ints) -> "Matches":
+        evidence = None if self.evidence is None else self.evidence[rows]
+        return Matches(self.views[rows], self.scores[rows], self.is_photo, evidence)
 
 
 class Snapshot:
@@ -61,7 +69,9 @@ class Snapshot:
         verified = self.model.engine.verify(query.details, self.details(checked))
         is_place = best.views.item[: len(checked)] < 0
         best.scores[: len(checked)] += verified.bonus - is_place * verified.from_afar
-        return replace(best, verification=verified)
+        if (evidence := verified.evidence) is not None:
+            evidence = np.pad(evidence, (0, len(best.views) - len(checked)))
+        return Matches(best.views, best.scores, True, evidence, verified)
 
     def details(self, view_ids: Ints) -> list[Arrays]:
         """A photo's further passes, and the next photo of a walk, want the same ones again."""
@@ -72,54 +82,39 @@ class Snapshot:
         kept = self.revision.details
         return [kept.get(view, partial(read, row)) for row, view in enumerate(view_ids.tolist())]
 
-    def match_packet(self, packet: Packet, hints: Hints) -> Matches:
-        """A packet that was searched for lately, with the same fix and category, is not again."""
-
-        def search() -> Matches:
-            signature, named = self.model.decoder.decode(packet.payload, self.views)
-            return self.match(Description(signature, {}), self.views.prior(hints), named)
-
-        # A digest, so that no visitor's position stays in memory.
-        key = hashlib.sha256(repr((packet.payload, hints.fix, hints.category)).encode()).digest()
-        return self.revision.packet_matches.get(key, search)
-
-    def packet_for(self, query: Description, bits: int, hints: Hints) -> bytes:
-        """What a phone with the present downlink would send."""
-        model, revision = self.model, self.revision
-        files = Downloads(partial(model.decoder.file, views=self.views), revision.channel_files)
-        encoder, radius_m = model.codec.encoder(files), revision.space.radius_m
-        return make_packet(encoder, query.signature, bits, hints, radius_m, model.card.fingerprint)
-
     def shortlist(self, views: Poses, scores: Floats, prior: Prior) -> Matches:
         """The views that a look speaks for, best first by score and prior together."""
-        worth = scores
-        if prior.hints.fix or prior.views_in_category:
-            calibration = self.revision.calibrations["signature"]
-            worth = scores + calibration.score_worth(np.log(prior.of(views)))
-        rows = np.arange(len(views))
-        if len(rows) > VIEWS_PER_LOOK:
-            rows = np.argpartition(-worth, VIEWS_PER_LOOK)[:VIEWS_PER_LOOK]
-        rows = rows[np.lexsort((rows, -worth[rows]))]
-        return Matches(views[rows], scores[rows])
+        if not prior.is_aided:
+            return Matches(views, scores)[best_rows(scores, VIEWS_PER_LOOK)]
+        favour = self.revision.calibrations["signature"].score_worth(np.log(prior.of(views)))
+        return Matches(views, scores)[best_of_both(scores + favour, scores, VIEWS_PER_LOOK)]
 
-    def still_there(self, view_ids: Ints, scores: Floats) -> Matches:
-        """An earlier revision's matches, with the poses that their views now have."""
+    def still_there(self, view_ids: Ints) -> tuple[Ints, Poses]:
+        """The rows of an earlier revision's views that remain, and the poses that they now have."""
         view_ids, first = np.unique(view_ids, return_index=True)
         views = self.views.by_id(view_ids).poses
-        return Matches(views, scores[first[np.searchsorted(view_ids, views.view)]])
+        return first[np.searchsorted(view_ids, views.view)], views
 
-    def look(self, matches: Matches, hints: Hints, is_photo: bool) -> Look:
-        calibration = self.revision.calibrations["photo" if is_photo else "signature"]
-        return Look(matches.views, matches.scores, calibration.log_ratios(matches.scores), hints)
+    def look(self, matches: Matches, hints: Hints) -> Look:
+        log_ratios = self._calibration(matches).log_ratios(matches.scores)
+        is_by_features = any(check.kind == "features" for check in self.model.engine.checks)
+        log_odds, facts = self._log_odds(matches), (matches.evidence, is_by_features, matches.items)
+        return Look(matches.views, matches.scores, log_ratios, log_odds, hints, *facts)
+
+    def cues(self, matches: Matches) -> tuple[str, Floats]:
+        """The name of the weights that suit these matches, and what they weigh."""
+        name = f"{self.model.card.engine} {'photo' if matches.is_photo else 'packet'}"
+        cues = confidence.cues(matches.scores, matches.evidence, self._calibration(matches))
+        return confidence.UNCHECKED if matches.evidence is None else name, cues
 
     def chances_alone(self, matches: Matches, prior: Prior) -> Floats:
-        """For each of a photo's matches, its confidence if it had no rival."""
-        log_ratios = self.revision.calibrations["photo"].log_ratios(matches.scores)
-        return belief.chances_alone(prior, matches.views, log_ratios)
+        """For each match, the chance that it is real."""
+        grounds = confidence.Grounds(self._log_odds(matches), prior.of(matches.views))
+        return grounds.chance_of_real(confidence.fitted())
 
     def is_weak(self, matches: Matches, prior: Prior) -> bool:
         """Whether none of a photo's matches would be found by itself."""
-        return bool(self.chances_alone(matches, prior).max(initial=0) < belief.FOUND_CONFIDENCE)
+        return bool(self.chances_alone(matches, prior).max(initial=0) < confidence.FOUND_CONFIDENCE)
 
     def seal(self, newest_view_id: int) -> Seal:
         content = self.tables.content_of_view(newest_view_id) or ""
@@ -131,3 +126,10 @@ class Snapshot:
         own = self.seal(seal.view_id)
         was_removed = not own.content and seal.view_id <= self.tables.last_id("views")
         return own == seal or (was_removed and own.model == seal.model)
+
+    def _calibration(self, matches: Matches) -> Calibration:
+        return self.revision.calibrations["photo" if matches.is_photo else "signature"]
+
+    def _log_odds(self, matches: Matches) -> Floats:
+        name, cues = self.cues(matches)
+        return np.minimum(cues @ confidence.fitted().cues[name], matches.most_log_odds)

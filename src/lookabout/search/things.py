@@ -4,14 +4,15 @@ A few matches point at a part of the photo. That part is cut from the photo's ow
 on, and searched for by itself, which either gives many matches or none.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from lookabout.photos import decoding, shake, warps
 from lookabout.photos.images import Sizing
 from lookabout.photos.warps import Part
-from lookabout.search.belief import FOUND_CONFIDENCE, Prior
+from lookabout.search.confidence import FOUND_CONFIDENCE
+from lookabout.search.prior import Prior
 from lookabout.search.snapshot import Matches, Snapshot
 from lookabout.space.poses import Poses
 from lookabout.types import Floats, Shot
@@ -27,6 +28,8 @@ _PROMISING, _LARGE = 1.1, 1.2
 _BETTER = 1.2
 # Beside one thing that is sure, others on a plane of their own need only this chance.
 _COMPANION_CHANCE = 0.25
+# A thing with less than this may be named, but is worth a closer look first.
+_SURE_CHANCE = 0.98
 _POINTING_MATCHES = 10
 # A photo is detailed if it has this many times the pixels that the first pass took.
 _DETAILED = 3
@@ -49,6 +52,7 @@ _DECODING_COST = 0.5
 class Thing:
     view: Poses  # one row
     score: float
+    evidence: float
     chance: float
     part: Part  # of the photo
     is_plane: bool
@@ -76,20 +80,23 @@ def find_things(
     search, whole = _Search(snapshot, prior), np.roll(warps.CORNERS, -shot.turns, axis=0)
     search.note(first, whole, 0)
     # What matches well and is not flat is a solid thing, and needs no closer look.
-    if not search.has_subject() and (search.things or snapshot.is_weak(first, prior)):
+    is_sure = snapshot.chances_alone(first, prior).max() >= _SURE_CHANCE
+    if not search.has_subject() and (search.things or not is_sure):
         search.note(first, whole, _WIDE.pointers)
         search.go_on(shot, looks_left - _DECODING_COST)
-    return tuple(search.things)
+    return tuple(search.verified(FOUND_CONFIDENCE))
 
 
 def with_things(matches: Matches, things: tuple[Thing, ...]) -> Matches:
     """A further pass speaks only for what it verified, so that it adds no chance matches."""
-    if not things:
-        return Matches(matches.views, matches.scores)
+    if not things or matches.evidence is None:
+        return replace(matches, verification=None)
     views = Poses.joined([*(thing.view for thing in things), matches.views])
     scores = np.concatenate([[thing.score for thing in things], matches.scores], dtype=np.float32)
+    evidence = np.concatenate([[thing.evidence for thing in things], matches.evidence])
     rows = np.sort(np.unique(views.view, return_index=True)[1])
-    return Matches(views[rows], scores[rows])
+    items = tuple(int(thing.view.item[0]) for thing in things if thing.view.is_thing[0])
+    return replace(Matches(views, scores, True, evidence)[rows], items=items)
 
 
 class _Search:
@@ -106,7 +113,8 @@ class _Search:
 
     def note(self, matches: Matches, corners: Floats, pointers: int) -> None:
         """What a pass saw, and some of its weak matches. Its picture lay at `corners`."""
-        if not (verification := matches.verification) or not verification.sighting:
+        verification, evidence = matches.verification, matches.evidence
+        if not verification or not verification.sighting or evidence is None:
             return
         chances = self._snapshot.chances_alone(matches, self._prior)
         best = np.argsort(-matches.scores[: len(verification.bonus)])
@@ -114,16 +122,20 @@ class _Search:
         for row in best[(np.arange(len(best)) < pointers) | (chances[best] >= _COMPANION_CHANCE)]:
             if seen := verification.sighting(row):
                 moved = warps.mapped(warps.homography_to(corners), seen.part.corners)
-                part, score = Part(moved, seen.part.aspect), float(matches.scores[row])
-                view = matches.views[np.array([row])]
-                self._seen.append(Thing(view, score, float(chances[row]), part, seen.is_plane))
+                view, part = matches.views[np.array([row])], Part(moved, seen.part.aspect)
+                figures = matches.scores[row], evidence[row], chances[row]
+                self._seen.append(Thing(view, *figures, part, seen.is_plane))
         self._seen.sort(key=lambda thing: -thing.score)
-        self.things = []
+        self.things = self.verified(_SURE_CHANCE)
+
+    def verified(self, first_chance: float) -> list[Thing]:
+        things: list[Thing] = []
         for thing in self._seen:
-            least = _COMPANION_CHANCE if self.things else FOUND_CONFIDENCE
-            is_new = not any(one.explains(thing) or thing.covers(one) for one in self.things)
+            least = _COMPANION_CHANCE if things else first_chance
+            is_new = not any(one.explains(thing) or thing.covers(one) for one in things)
             if thing.is_plane and thing.chance >= least and is_new:
-                self.things.append(thing)
+                things.append(thing)
+        return things
 
     def go_on(self, shot: Shot, looks_left: float) -> None:
         """Follow pointers, and make wide passes when none is promising."""

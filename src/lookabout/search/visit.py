@@ -12,15 +12,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from lookabout.compute.ranks import best_rows
 from lookabout.errors import PacketError
 from lookabout.phone.packet import FIX_BYTES, MAX_BITS, Packet, pack_fix, unpack_fix
+from lookabout.search.rejections import Rejection
 from lookabout.types import Fix, Floats, Hints, Ints
 
-MOST_LOOKS, MOST_REJECTIONS, MOST_MATCHES = 6, 60, 100
+MOST_LOOKS, MOST_REJECTIONS, MOST_MATCHES = 6, 60, 72
 
-_HEADER = struct.Struct("<IIIIB")
+_HEADER = struct.Struct("<IIIB")  # the seal, and how many rejections follow the shown answer
+_REJECTION = struct.Struct("<If")
 _ENTRY = struct.Struct("<Hee")  # kind and size, heading, turn
-_MATCH = np.dtype([("view", "<u4"), ("score", "<f2")])
+_MATCH = np.dtype([("view", "<u4"), ("score", "<f2"), ("evidence", "<f2")])
 _PACKET, _PACKET_WITH_FIX, _PHOTO = range(3)
 _SIZES = 1 << 14
 
@@ -31,6 +34,7 @@ class PhotoLook:
 
     view_ids: Ints
     scores: Floats
+    evidence: Floats | None
     hints: Hints  # Only its angles are packed.
 
 
@@ -46,15 +50,16 @@ class Seal:
 @dataclass(frozen=True)
 class Visit:
     looks: tuple[Packet | PhotoLook, ...] = ()
-    rejected_ids: tuple[int, ...] = ()
-    shown_id: int = 0  # the view that a rejection would rule out, or 0
+    rejections: tuple[Rejection, ...] = ()
+    shown: Rejection | None = None  # what rejecting the last answer would add
     seal: Seal = Seal()
 
 
 def pack_visit(visit: Visit) -> str:
-    rejected = visit.rejected_ids[-MOST_REJECTIONS:]
-    data = _HEADER.pack(*vars(visit.seal).values(), visit.shown_id, len(rejected))
-    data += np.array(rejected, "<u4").tobytes()
+    rejections = visit.rejections[-MOST_REJECTIONS:]
+    data = _HEADER.pack(*vars(visit.seal).values(), len(rejections))
+    for one in (visit.shown or Rejection(0, 0), *rejections):
+        data += _REJECTION.pack(one.view_id, one.log_odds_to_beat)
     fixes = b""
     for look in visit.looks[-MOST_LOOKS:]:
         if isinstance(look, PhotoLook):
@@ -74,19 +79,33 @@ def unpack_visit(text: str) -> Visit:
         data, fixes = (
             base64.b64decode(part, b"-_", validate=True) for part in text.partition(".")[::2]
         )
-        *seal, shown_id, count = _HEADER.unpack_from(data)
-        rejected = struct.unpack_from(f"<{count}I", data, _HEADER.size)
+        *seal, count = _HEADER.unpack_from(data)
+        end = _HEADER.size + (count + 1) * _REJECTION.size
+        starts = range(_HEADER.size, end, _REJECTION.size)
+        shown, *rejections = (Rejection(*_REJECTION.unpack_from(data, at)) for at in starts)
         each_fix = (unpack_fix(fix) for (fix,) in struct.iter_unpack(f"{FIX_BYTES}s", fixes))
-        looks = tuple(_unpack_looks(data[_HEADER.size + 4 * count :], each_fix))
+        looks = tuple(_unpack_looks(data[end:], each_fix))
     except (ValueError, TypeError, AttributeError, struct.error) as error:
         raise PacketError("the saved visit is garbled; start a new one") from error
-    return Visit(looks, rejected, shown_id, Seal(*seal))
+    return Visit(looks, tuple(rejections), shown if shown.view_id else None, Seal(*seal))
 
 
 def _pack_matches(look: PhotoLook) -> bytes:
-    matches = np.empty(min(len(look.view_ids), MOST_MATCHES), _MATCH)
-    matches["view"], matches["score"] = look.view_ids[:MOST_MATCHES], look.scores[:MOST_MATCHES]
+    rows = best_rows(look.scores, MOST_MATCHES)
+    matches = np.empty(len(rows), _MATCH)
+    matches["view"], matches["score"] = look.view_ids[rows], look.scores[rows]
+    matches["evidence"] = math.nan if look.evidence is None else look.evidence[rows]
     return matches.tobytes()
+
+
+def _unpack_matches(data: bytes, hints: Hints) -> PhotoLook:
+    matches = np.frombuffer(data, _MATCH)[:MOST_MATCHES]
+    matches = matches[np.isfinite(matches["score"])]
+    scores, evidence = (matches[name].astype(np.float32) for name in ("score", "evidence"))
+    is_checked = np.isfinite(evidence).all()
+    return PhotoLook(
+        matches["view"].astype(np.int64), scores, evidence if is_checked else None, hints
+    )
 
 
 def _unpack_looks(data: bytes, fixes: Iterator[Fix]) -> Iterator[Packet | PhotoLook]:
@@ -100,9 +119,7 @@ def _unpack_looks(data: bytes, fixes: Iterator[Fix]) -> Iterator[Packet | PhotoL
         heading, turned_deg = (angle if math.isfinite(angle) else None for angle in angles)
         hints = Hints(None, heading, turned_deg)
         if kind == _PHOTO:
-            matches = np.frombuffer(body, _MATCH)[:MOST_MATCHES]
-            matches = matches[np.isfinite(matches["score"])]
-            yield PhotoLook(matches["view"].astype(np.int64), matches["score"].astype("f4"), hints)
+            yield _unpack_matches(body, hints)
         elif size > MAX_BITS // 8 + FIX_BYTES:
             raise ValueError("no packet is so long")
         else:

@@ -85,10 +85,11 @@ def routes(index: Index, demo: Demo | None) -> APIRouter:
                 data = downlink_file(snapshot, name)
             except LookupError:
                 raise HTTPException(404, "there is no such file") from None
-            is_fixed = name in snapshot.model.files or revision == snapshot.revision.name
+            is_frozen = name in snapshot.model.files or name.startswith("details/")
+            is_fixed = is_frozen or revision == snapshot.revision.name
         # Channel files are compressed already.
         lasts = is_fixed and fingerprint != "current"
-        return _file(request, data, _BYTES, lasts, compress=name.startswith("engine/"))
+        return _file(request, data, _BYTES, lasts, compress=name.startswith(("engine/", "check")))
 
     @router.get(
         "/api/thumbnails/{view_id}", response_class=Response, responses={200: binary("image/jpeg")}

@@ -28,6 +28,13 @@ def same_answer(first: Poses, second: Poses, within_m: float) -> Mask:
     return sameness(first, second, lambda apart_m: apart_m <= within_m) > 0
 
 
+def agreement(places: Poses, answers: Poses, radius: Radius) -> Floats:
+    """(places, answers): the chance that an answer is correct for a visitor near a place."""
+    return sameness(
+        places, answers, lambda m: (1 + np.tanh((radius.m - m) / radius.doubt_m / 2)) / 2
+    )
+
+
 def distance_table_m(first: Poses, second: Poses) -> Floats:
     """(len(first), len(second)) straight lines. NaN for an unknown position or another floor."""
     ours, theirs = first.points_m, second.points_m

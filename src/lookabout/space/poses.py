@@ -94,6 +94,11 @@ class Poses:
         return np.asarray(~np.isnan(self.position[:, 0]))
 
     @property
+    def is_thing(self) -> Mask:
+        """A plain photo of an item, which is not there once the visitor turns away."""
+        return np.asarray((self.item >= 0) & np.isnan(self.yaw))
+
+    @property
     def on_plan(self) -> Mask:
         return self.floor >= 0
 

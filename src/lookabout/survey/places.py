@@ -2,17 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from lookabout.papers.aqs import grades
-from lookabout.papers.aqs.view_estimation import VIEW_DEG
+from lookabout.papers.aqs.view_estimation import VIEW_DEG, VIEWS
 from lookabout.search.snapshot import Snapshot
 from lookabout.space.answers import same_answer
 from lookabout.space.poses import Poses
 from lookabout.space.radius import Radius
+from lookabout.survey.items import REMEDIES, Problem, prospect_of
 from lookabout.types import Floats, Photo
+
+Kind = Literal["heading", "no heading", "item"]
 
 # More places than this would overlap on a map, and make it slow.
 MOST_DRAWN = 5000
@@ -28,8 +31,11 @@ class Place:
 
     photo_id: int
     photo: Photo
+    # "heading": it faces a known way. "no heading": it does not. "item": it shows a thing.
+    kind: Kind
     # The chance that a look succeeds: north first, then clockwise by 45°.
     confidence_by_direction: tuple[float, ...]
+    best_confidence: float
     good_views: int
     grade: str
     confused_with: Photo | None
@@ -37,10 +43,11 @@ class Place:
     photograph_next: int | None
     photograph_heading: float | None
     confused_with_id: int | None
+    problem: Problem | None  # of an item
 
     @property
-    def best_confidence(self) -> float:
-        return max(self.confidence_by_direction)
+    def remedy(self) -> str | None:
+        return self.problem and REMEDIES[self.problem]
 
     def feature(self, shown: Callable[[str], str] = str) -> dict[str, Any]:
         """GeoJSON, which has a geometry only on the Earth. Paths are `shown`."""
@@ -50,6 +57,7 @@ class Place:
             "path": shown(photo.path),
             "label": photo.item,
             **({} if photo.x is None else {"x": photo.x, "y": photo.y, "floor": photo.floor}),
+            "kind": self.kind,
             "confidence_by_direction": self.confidence_by_direction,
             "best_confidence": self.best_confidence,
             "good_views": self.good_views,
@@ -58,6 +66,8 @@ class Place:
             "confused_with_id": self.confused_with_id,
             "photograph_next": self.photograph_next,
             "photograph_heading": self.photograph_heading,
+            "problem": self.problem,
+            "remedy": self.remedy,
         }
         geometry = None if photo.lat is None else point
         return {
@@ -79,15 +89,28 @@ def survey(snapshot: Snapshot, most: int | None = None) -> list[Place]:
     )
     photos = {n: file.photo for n, file in tables.photos.files("id", rivals.values()).items()}
     photos |= zip(photo_ids.tolist(), tables.photos.of_views(photo_ids), strict=True)
-    success = tables.saliency.by_heading(photo_ids)
-    views, good = grades.eight_views(success), grades.good_views(success)
-    places = Poses.of_photos((n, photos[n]) for n in photo_ids.tolist())
-    urgency = _most_urgent(places, views.mean(axis=1), snapshot.revision.space.radius)
+    kinds = np.array([_kind_of(photos[n]) for n in photo_ids.tolist()])
+    success, problems = tables.saliency.by_heading(photo_ids), {}
+    for row in np.flatnonzero(kinds == "item").tolist():
+        photo_id = int(photo_ids[row])
+        prospect = prospect_of(snapshot, photo_id, rivals.get(photo_id))
+        success[row], problems[row] = prospect.chance, prospect.problem
+        if prospect.problem != "too alike":
+            rivals.pop(photo_id, None)
+    views = grades.eight_views(success)
+    best, places = views.max(axis=1), Poses.of_photos((n, photos[n]) for n in photo_ids.tolist())
+    worth = np.where(kinds == "item", 1, views.mean(axis=1))
+    urgency = _most_urgent(places, worth, snapshot.revision.space.radius)
+    # A photo with no heading shows one direction, and nobody knows which.
+    views = views / np.where(kinds == "no heading", VIEWS, 1)[:, None]
+    good = grades.good_views(views)
     return [
         Place(
             photo_id=photo_id,
             photo=photos[photo_id],
+            kind=_kind_of(photos[photo_id]),
             confidence_by_direction=tuple(round(chance, 3) for chance in views[n].tolist()),
+            best_confidence=round(float(best[n]), 3),
             good_views=int(good[n]),
             grade=grades.GRADES[grades.grade(good[n])],
             confused_with=photos.get(rivals.get(photo_id, 0)),
@@ -96,9 +119,17 @@ def survey(snapshot: Snapshot, most: int | None = None) -> list[Place]:
             photograph_heading=float(VIEW_DEG * views[n].argmin())
             if n in urgency and not np.isnan(places.heading[n])
             else None,
+            problem=problems.get(n),
         )
         for n, photo_id in enumerate(places.photo.tolist())
     ]
+
+
+def _kind_of(photo: Photo) -> Kind:
+    """A panorama with no north still has directions, from its centre."""
+    if photo.panorama:
+        return "heading"
+    return "item" if photo.item else "no heading" if photo.heading is None else "heading"
 
 
 def _most_urgent(places: Poses, mean_success: Floats, radius: Radius) -> dict[int, int]:

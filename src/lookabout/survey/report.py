@@ -16,19 +16,48 @@ _MOST_LISTED = 50
 
 
 def summary(places: Sequence[Place]) -> str:
-    counts = Counter(place.grade for place in places)
-    return (
-        f"Of {len(places):,} places, {counts['confident']:,} can be found from any view, "
-        f"{counts['searchable']:,} from some, and {counts['difficult']:,} are difficult."
+    """A sentence or two for each kind of photo that there is."""
+    facing, unknown = (
+        Counter(place.grade for place in places if place.kind == kind)
+        for kind in ("heading", "no heading")
     )
+    problems = Counter(place.problem for place in _items(places))
+    sentences = []
+    if facing:
+        sentences.append(
+            f"Of {facing.total():,} places, {facing['confident']:,} can be found from any view, "
+            f"{facing['searchable']:,} from some, and {facing['difficult']:,} are difficult."
+        )
+    if unknown:
+        sentences.append(
+            f"Of {unknown.total():,} photos with no heading, {unknown['searchable']:,} can be "
+            f"found by a visitor who faces as the photo does, and {unknown['difficult']:,} are "
+            "difficult. Without headings, nothing is known about other directions."
+        )
+    if problems:
+        sentences.append(
+            f"Of {problems.total():,} items, {problems[None]:,} can be found. "
+            f"Too plain: {problems['too plain']:,}. Too alike: {problems['too alike']:,}."
+        )
+    return " ".join(sentences) or "There are no photos yet."
 
 
 def tables(places: Sequence[Place]) -> list[Table]:
     urgent = sorted((p for p in places if p.photograph_next), key=lambda p: p.photograph_next or 0)
-    confused = [(_name(p.photo), _name(p.confused_with)) for p in places if p.confused_with]
+    confused = [
+        (_name(p.photo), _name(p.confused_with))
+        for p in places
+        if p.confused_with and p.kind != "item"
+    ]
+    poor = [
+        (_name(p.photo), p.problem, p.confused_with and _name(p.confused_with), p.remedy)
+        for p in _items(places)
+        if p.problem
+    ]
     on_plan = any(place.photo.x is not None for place in places)
     where = ("x", "y", "floor") if on_plan else ("lat", "lon")
     found: list[Table] = [
+        ("Items to improve", ("item", "problem", "looks like", "what to do"), poor),
         (
             "Where to photograph next",
             ("place", *where, "good views", "face towards"),
@@ -56,7 +85,7 @@ def write_survey(
     write_text(geojson, json.dumps({"type": "FeatureCollection", "features": features}))
     placed = [place for place in places if place.photo.position]
     drawn = placed[:: len(placed) // MOST_DRAWN + 1]
-    text = "Predicted from the references alone: each view is searched for with its photo hidden."
+    text = "Predicted from your photos alone, by how each one compares with the others."
     write_map_page(
         path,
         "survey",
@@ -67,6 +96,12 @@ def write_survey(
         sections=[Section("What to do", text, tables=tables(places))],
     )
     return geojson
+
+
+def _items(places: Sequence[Place]) -> list[Place]:
+    """The best photo of each item."""
+    rising = sorted(places, key=lambda place: (not place.problem, place.best_confidence))
+    return list({place.photo.item: place for place in rising if place.kind == "item"}.values())
 
 
 def _name(photo: Photo) -> str:

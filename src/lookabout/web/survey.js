@@ -95,13 +95,14 @@ export default class SurveyMap {
     const pointById = new Map(this.#onFloor().map(({ id, at }) => [id, at]));
     const places = this.#onFloor().filter(({ at }) => bounds.contains(at));
     const colouring = this.#colouring.value;
-    const hasWedges = colouring === "directions" && places.length <= MOST_WITH_DIRECTIONS;
+    const wantsWedges = colouring === "directions" && places.length <= MOST_WITH_DIRECTIONS;
     this.#marks?.remove();
     this.#marks = L.layerGroup().addTo(leaflet);
     for (const place of places) {
       const rival = this.#lookAlikes.checked && pointById.get(place.confused_with_id);
       const line = { color: MARK_COLOUR, weight: 1.5, interactive: false };
       if (rival) L.polyline([place.at, rival], line).addTo(this.#marks);
+      const hasWedges = wantsWedges && place.kind === "heading";
       if (hasWedges) this.#drawWedges(place);
       const chance =
         colouring === "grade" ? GRADES.indexOf(place.grade) / 2 : place.best_confidence;
@@ -135,7 +136,11 @@ export default class SurveyMap {
   }
 }
 
-function caption({ label, path, grade, good_views: good, confused_with: rival }) {
-  const alike = rival ? `; looks like ${rival}` : "";
-  return `${label ?? path}: ${grade}, ${good} good views of 8${alike}`;
+function caption({ label, path, kind, grade, problem, good_views: good, confused_with: rival }) {
+  const verdicts = {
+    heading: `${grade}, ${good} good views of 8`,
+    "no heading": `${grade}, facing as the photo does`,
+    item: problem ?? "can be found",
+  };
+  return `${label ?? path}: ${verdicts[kind]}${rival ? `; looks like ${rival}` : ""}`;
 }

@@ -36,6 +36,7 @@ Weights = Mapping[str, Floats]
 class Backbone:
     repository: str
     pin: hub.Pin
+    width: int
     patches: int
     # With the class token, a multiple of 8, which the matrix kernels do fastest.
     kept_patches: int
@@ -56,6 +57,7 @@ BACKBONES = {
             "ed25f3a31f01632728cabb09d1542f84ab7b0056",
             "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
         ),
+        width=384,
         patches=250,
         kept_patches=143,
     ),
@@ -65,6 +67,7 @@ BACKBONES = {
             "f9e44c814b77203eaa57a6bdbbd535f21ede1415",
             "d73036b56966966d07975d696bde331762f37297e2f095de8cea0040c3aa0841",
         ),
+        width=768,
         patches=450,
         kept_patches=303,
     ),

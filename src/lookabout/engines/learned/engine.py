@@ -6,6 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from lookabout.engines.evidence import Check
 from lookabout.engines.graph import Graph
 from lookabout.engines.learned import dinov2
 from lookabout.engines.learned.heads import heads_of
@@ -70,6 +71,7 @@ class LearnedEngine(LearnedTrainer):
         super().__init__(stored_quality(files), files["extract.onnx"], threads=threads)
         self._aggregator = Graph(files["describe.onnx"], threads)
         self._files = files
+        self.checks = (Check("patches", dinov2.BACKBONES[self._quality].width),)
 
     def files(self) -> Files:
         return self._files
@@ -97,9 +99,11 @@ class LearnedEngine(LearnedTrainer):
     def verify(self, query: Arrays, references: Sequence[Arrays]) -> Verification:
         from lookabout.engines.learned import patch_matching  # Packets skip Numba.
 
-        scores, nearest = patch_matching.match_patches(query, references)
+        scores, evidence, nearest = patch_matching.match_patches(query, references)
         return Verification(
-            _PATCH_WEIGHT * scores, pairs=lambda row: nearest.pairs(row, query, references[row])
+            _PATCH_WEIGHT * scores,
+            evidence,
+            pairs=lambda row: nearest.pairs(row, query, references[row]),
         )
 
 

@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lookabout.engines.evidence import (
+    CHANCE_PATCHES,
+    FULL_SUPPORT,
+    NEIGHBOUR_REACH,
+    SHIFT_TOLERANCE,
+)
 from lookabout.engines.kernels import compiled, count_ones
 from lookabout.engines.protocol import Pairs
 from lookabout.types import Arrays, Floats, Ints
 
-# In 255ths of the picture's side.
-_NEIGHBOUR_REACH = 51
-_SHIFT_TOLERANCE = 23
-_FULL_SUPPORT = 10
 # A match that no neighbour supports still counts this much.
 _LONE_MATCH = 0.3
 # The best similarity that a patch finds in an unrelated photo. It fills up short shortlists.
@@ -35,14 +37,14 @@ class Nearest:
     def pairs(self, row: int, query: Arrays, reference: Arrays) -> Pairs:
         """The matches with one reference that their neighbours support."""
         kept = np.flatnonzero(self.support[row])
-        support = np.minimum(self.support[row, kept] / _FULL_SUPPORT, 1)
+        support = np.minimum(self.support[row, kept] / FULL_SUPPORT, 1)
         weights = support * (self.similarity[row, kept] / _CHANCE_SIMILARITY) ** 2 / 2
         theirs = reference["centres"][self.partner[row, kept]]
         return Pairs(query["centres"][kept] / 255, theirs / 255, weights)
 
 
-def match_patches(query: Arrays, references: Sequence[Arrays]) -> tuple[Floats, Nearest]:
-    """One score a reference. `codes` are (K, D / 8) sign bits, and `centres` (K, 2) bytes."""
+def match_patches(query: Arrays, references: Sequence[Arrays]) -> tuple[Floats, Floats, Nearest]:
+    """Each reference's score and evidence. `codes` are (K, D / 8) sign bits, `centres` bytes."""
     codes, centres, weights = (
         np.array([one[name] for one in references]) for name in ("codes", "centres", "weights")
     )
@@ -54,12 +56,13 @@ def match_patches(query: Arrays, references: Sequence[Arrays]) -> tuple[Floats, 
         np.pad(similarity, ((spare, 0), (0, 0)), constant_values=_CHANCE_SIMILARITY), 0
     )
     usual = ranked[-1 - len(ranked) // 4]
-    coherence = _LONE_MATCH + np.minimum(nearest.support / _FULL_SUPPORT, 1)
+    coherence = np.minimum(nearest.support / FULL_SUPPORT, 1, dtype=np.float32)
     # A match is worth little if either end is on a bus. The query's weights keep their sum.
     ours = query["weights"].astype(np.float32)
     theirs = np.sqrt(np.take_along_axis(weights, nearest.partner, 1), dtype=np.float32)
-    gains = np.maximum(similarity - usual, 0) * coherence * theirs
-    return gains @ np.sqrt(ours * ours.sum()), nearest
+    gains = np.maximum(similarity - usual, 0) * (_LONE_MATCH + coherence) * theirs
+    evidence = (coherence * similarity * similarity * similarity * theirs) @ np.sqrt(ours)
+    return gains @ np.sqrt(ours * ours.sum()), evidence / CHANCE_PATCHES, nearest
 
 
 def nearest_patches(
@@ -118,6 +121,6 @@ def _match(query_words: Ints, query_centres: Ints, codes: Ints, centres: Ints) -
                 slip = max(
                     abs(shift[one, 0] - shift[other, 0]), abs(shift[one, 1] - shift[other, 1])
                 )
-                agreeing += (reach < _NEIGHBOUR_REACH) & (slip < _SHIFT_TOLERANCE)
+                agreeing += (reach < NEIGHBOUR_REACH) & (slip < SHIFT_TOLERANCE)
             support[reference, mutual[one]] = agreeing
     return least, support

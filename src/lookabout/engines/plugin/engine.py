@@ -71,6 +71,7 @@ class PluginEngine(PluginTrainer):
     shortlist_size = 0
     kernel = "cosine"
     fixed_cost = 1.0
+    checks = ()
     # Nothing is known of the network, so these are high enough not to cap what is measured.
     usual_wrong: ClassVar[UsualWrong] = {"photo": (0.5, 0.15, 300), "signature": (0.5, 0.15, 300)}
 

@@ -10,6 +10,7 @@ import safetensors.numpy
 from scipy import sparse
 
 from lookabout.compute.signatures import unit_rows
+from lookabout.engines.evidence import Check
 from lookabout.engines.graph import Graph
 from lookabout.engines.protocol import Files, UsualWrong, Verification
 from lookabout.engines.words import sift
@@ -77,6 +78,8 @@ class WordsEngine(WordsTrainer):
         self._idf = safetensors.numpy.load(files["idf.safetensors"])["idf"].astype(np.float32)
         self._files = files
         self.kernel: str = self._options.kernel
+        is_geometric = self._options.verification == "ransac"
+        self.checks = (Check("features", sift.WIDTH),) if is_geometric else ()
 
     def files(self) -> Files:
         return self._files

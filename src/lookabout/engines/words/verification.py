@@ -9,18 +9,24 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from lookabout.engines.evidence import (
+    ANGLE_TOLERANCE,
+    BITS_SPREAD,
+    CHANCE_FEATURES,
+    CROWD,
+    FARTHEST_BITS,
+    HYPOTHESES,
+    SAME_PICTURE,
+    SCALE_TOLERANCE,
+    STILL,
+    TOLERANCE_PX,
+    TOLERANCE_SLOPE,
+)
 from lookabout.engines.kernels import compiled, count_ones
 from lookabout.engines.protocol import Sighting, Verification
 from lookabout.engines.words.sightings import sighting_of
 from lookabout.types import Arrays, Floats, Ints, Mask
 
-_FARTHEST_BITS = 34
-_BITS_SPREAD = 40.0
-_HYPOTHESES = 30
-_TOLERANCE_PX = 10.0
-_TOLERANCE_SLOPE = 0.25
-_ANGLE_TOLERANCE = 0.5
-_SCALE_TOLERANCE = 1.7
 _NEIGHBOURS = 15
 # Brings the root of the verified matches' weight to the scale of a signature's cosine.
 _BONUS_WEIGHT = 0.03
@@ -30,7 +36,7 @@ _ZOOM_PENALTY = 0.8
 
 def verify(query: Arrays, references: Sequence[Arrays], method: str) -> Verification:
     frames, codes = query["frames"].astype(np.float32), query["codes"].view(np.uint64)
-    support, log_zooms = np.zeros((2, len(references)))
+    support, log_zooms, evidence = np.zeros((3, len(references)))
     matched = {}
     for row, reference in enumerate(references if method != "none" else ()):
         pairs, weights = match(
@@ -44,6 +50,11 @@ def verify(query: Arrays, references: Sequence[Arrays], method: str) -> Verifica
         ours, theirs = frames[pairs[:, 0]], reference["frames"][pairs[:, 1]].astype(np.float32)
         inliers = ransac(ours, theirs, weights)
         support[row], log_zooms[row] = _weight_and_log_zoom(ours, theirs, weights, inliers)
+        sizes, features = (
+            (query["size"], reference["size"]),
+            max(len(frames), len(reference["cells"]), 1),
+        )
+        evidence[row] = _evidence(ours, theirs, weights, inliers, *sizes, features)
         matched[row] = (ours, theirs, inliers)
 
     def sighting(row: int) -> Sighting | None:
@@ -51,7 +62,8 @@ def verify(query: Arrays, references: Sequence[Arrays], method: str) -> Verifica
         return sighting_of(*matched[row], *sizes) if row in matched else None
 
     bonus = _BONUS_WEIGHT * np.sqrt(support)
-    return Verification(bonus, sighting, bonus * (1 - np.exp(-_ZOOM_PENALTY * np.abs(log_zooms))))
+    from_afar = bonus * (1 - np.exp(-_ZOOM_PENALTY * np.abs(log_zooms)))
+    return Verification(bonus, evidence if method == "ransac" else None, sighting, from_afar)
 
 
 @compiled
@@ -60,8 +72,8 @@ def match(cells: Ints, codes: Ints, other_cells: Ints, other_codes: Ints) -> tup
 
     Allowing one partner each is what keeps a burst of repeated features from voting many times.
     """
-    forward = np.full(len(cells), _FARTHEST_BITS << 16, np.int64)
-    backward = np.full(len(other_cells), _FARTHEST_BITS << 16, np.int64)
+    forward = np.full(len(cells), FARTHEST_BITS << 16, np.int64)
+    backward = np.full(len(other_cells), FARTHEST_BITS << 16, np.int64)
     start = 0
     for ours in range(len(cells)):
         while start < len(other_cells) and other_cells[start] < cells[ours]:
@@ -70,15 +82,15 @@ def match(cells: Ints, codes: Ints, other_cells: Ints, other_codes: Ints) -> tup
         while theirs < len(other_cells) and other_cells[theirs] == cells[ours]:
             bits = count_ones(codes[ours, 0] ^ other_codes[theirs, 0])
             bits += count_ones(codes[ours, 1] ^ other_codes[theirs, 1])
-            if bits < _FARTHEST_BITS:
+            if bits < FARTHEST_BITS:
                 forward[ours] = min(forward[ours], bits << 16 | theirs)
                 backward[theirs] = min(backward[theirs], bits << 16 | ours)
             theirs += 1
-    matched = np.flatnonzero(forward < _FARTHEST_BITS << 16)
+    matched = np.flatnonzero(forward < FARTHEST_BITS << 16)
     matched = matched[(backward[forward[matched] & 0xFFFF] & 0xFFFF) == matched]
     matched = matched[np.argsort(forward[matched])]
     pairs = np.column_stack((matched, forward[matched] & 0xFFFF))
-    return pairs, np.exp(-(((forward[matched] >> 16) / _BITS_SPREAD) ** 2))
+    return pairs, np.exp(-(((forward[matched] >> 16) / BITS_SPREAD) ** 2))
 
 
 @compiled
@@ -91,18 +103,18 @@ def ransac(ours: Floats, theirs: Floats, weights: Floats) -> Mask:
     points, targets = ours[:, 0] + 1j * ours[:, 1], theirs[:, 0] + 1j * theirs[:, 1]
     turns = theirs[:, 2] / ours[:, 2] * np.exp(1j * (theirs[:, 3] - ours[:, 3]))
     best, inliers, trial = 0.0, np.zeros(len(weights), np.bool_), np.zeros(len(weights), np.bool_)
-    for seed in range(min(len(weights), _HYPOTHESES)):
+    for seed in range(min(len(weights), HYPOTHESES)):
         total, inverse = 0.0, 1 / turns[seed]
         for other in range(len(weights)):
             change = turns[other] * inverse
             trial[other] = False
-            if abs(change.imag) > _ANGLE_TOLERANCE * change.real:
+            if abs(change.imag) > ANGLE_TOLERANCE * change.real:
                 continue
-            if 1 / _SCALE_TOLERANCE < change.real < _SCALE_TOLERANCE:
+            if 1 / SCALE_TOLERANCE < change.real < SCALE_TOLERANCE:
                 # A seed's own scale and angle are rough, so their error grows with distance.
                 reach = turns[seed] * (points[other] - points[seed])
                 miss = _length(targets[other] - targets[seed] - reach)
-                trial[other] = miss < _TOLERANCE_PX + _TOLERANCE_SLOPE * _length(reach)
+                trial[other] = miss < TOLERANCE_PX + TOLERANCE_SLOPE * _length(reach)
                 total += weights[other] * trial[other]
         if total > best:
             best, inliers = total, trial.copy()
@@ -115,6 +127,28 @@ def _weight_and_log_zoom(
 ) -> tuple[float, float]:
     log_zooms = np.log(theirs[inliers, 2] / ours[inliers, 2])
     return weights[inliers].sum(), log_zooms.sum() / max(len(log_zooms), 1)
+
+
+@compiled
+def _evidence(
+    ours: Floats,
+    theirs: Floats,
+    weights: Floats,
+    inliers: Mask,
+    size: Floats,
+    their_size: Floats,
+    features: int,
+) -> float:
+    total, rows = 0.0, np.flatnonzero(inliers)
+    x, y = ours[rows, 0] / size[0], ours[rows, 1] / size[1]
+    power = max(1 - len(rows) / (SAME_PICTURE * features), 0)
+    for one, row in enumerate(rows):
+        across, down = theirs[row, 0] / their_size[0], theirs[row, 1] / their_size[1]
+        crowd = 1
+        if power and max(abs(across - x[one]), abs(down - y[one])) < STILL:
+            crowd = (np.maximum(np.abs(x - x[one]), np.abs(y - y[one])) < CROWD).sum()
+        total += weights[row] / crowd**power
+    return total / CHANCE_FEATURES
 
 
 @compiled

@@ -20,14 +20,15 @@ from lookabout.papers.mcvd import entropy
 from lookabout.papers.mcvd.division import Cue, Division, best_cue, cross_validated_channels, divide
 from lookabout.papers.mcvd.robust_pca import principal_directions, robust_pca
 from lookabout.phone.files import Downloads, pack_file, pack_rows, unpack_file, unpack_rows
-from lookabout.phone.protocol import Views
-from lookabout.types import Floats, Hints, Ints, Mask, Signatures
+from lookabout.phone.protocol import Checker, Decoded, Views
+from lookabout.types import Floats, Hints, Mask, Signatures
 
 # Directions come in files of this many, so a phone downloads only what its `bits` can use.
 _DIRECTIONS_PER_FILE = 128
 _ENTRIES_PER_FILE = 34_000
 # Word histograms hardly overlap, so a file can hold the directions of only this many of them.
 _SPARSE_CHANNEL_VIEWS, _MOST_SPARSE_CHANNELS = 16, 256
+_CHANCE_DRAWS = 24
 _SAMPLE_VIEWS = 50_000
 _FITTED_VIEWS = 512
 _FITTED_COLUMNS = 12_000
@@ -43,6 +44,7 @@ class McvdCodec:
     cue: Cue | None = None
     channels: int | None = None
     theta: float = 0.3
+    is_checked = False
 
     def fit(self, views: Views) -> Mapping[str, bytes]:
         references = views.sample(_SAMPLE_VIEWS)
@@ -81,8 +83,9 @@ class _Basis:
     def hits(self, signature: Signatures) -> Mask:
         return np.asarray(similarities(self.directions, signature)[:, 0] > self.statistics[0])
 
-    def signature(self, hits: Mask) -> Signatures:
-        return mix(np.where(hits, self.statistics[2], self.statistics[1])[None], self.directions)
+    def signatures(self, hits: Mask) -> Signatures:
+        """One for each row of `hits`."""
+        return mix(np.where(hits, self.statistics[2], self.statistics[1]), self.directions)
 
     @property
     def chances(self) -> list[int]:
@@ -114,7 +117,9 @@ def _read_part(data: bytes) -> tuple[int, _Basis]:
 
 
 class McvdEncoder(_Channels):
-    def encode(self, signature: Signatures, hints: Hints, size_bytes: int) -> bytes:
+    def encode(
+        self, signature: Signatures, hints: Hints, size_bytes: int, check: Checker | None = None
+    ) -> bytes:
         chances = self._division.posterior(signature, hints)
         first, *others = np.argsort(-chances, kind="stable")[:2].tolist()
         # Inter-channel coding. Unlike the paper's, it shares the bits, so the packet does not grow.
@@ -143,7 +148,7 @@ class McvdDecoder(_Channels):
     def file(self, name: str, views: Views) -> bytes:
         return self._frozen[name]
 
-    def decode(self, payload: bytes, views: Views) -> tuple[Signatures, Ints]:
+    def decode(self, payload: bytes, views: Views) -> Decoded:
         header = int.from_bytes(payload[:2])
         start = 4 if header & _TWO_CHANNELS else 2
         channels = [int.from_bytes(payload[at : at + 2]) & _CHANNEL for at in range(0, start, 2)]
@@ -156,10 +161,14 @@ class McvdDecoder(_Channels):
             hits = np.array(entropy.decode(body[1:], model), bool)
         else:
             hits = np.unpackbits(np.frombuffer(body, np.uint8))[: len(model)].astype(bool)
-        parts = np.split(hits, [len(bases[0].chances)])
-        decoded = stack([basis.signature(part) for basis, part in zip(bases, parts, strict=False)])
+        draws = 256 * np.random.default_rng(0).random((_CHANCE_DRAWS, len(model))) < model
+        # A blank picture hits nothing.
+        every = np.vstack([hits, draws, np.zeros_like(hits)])
+        parts = np.split(every, [len(bases[0].chances)], axis=1)
         # Scores are linear in the signature, so this mean is the late fusion of the two rankings.
-        return mix(np.full((1, len(bases)), 1 / len(bases)), decoded), np.empty(0, np.int64)
+        first, *others = (basis.signatures(part) for basis, part in zip(bases, parts, strict=False))
+        decoded = sum(others, first) / len(bases)
+        return Decoded(decoded[:1], np.empty(0, np.int64), by_chance=decoded[1:])
 
 
 def _basis_files(members: Signatures, theta: float) -> list[bytes]:

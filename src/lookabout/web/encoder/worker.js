@@ -9,7 +9,7 @@ import { encodeMcvd } from "./mcvd.js";
 import { pack, payloadBytes } from "./packet.js";
 
 const BITS = 128;
-const MOST_KEPT_FILES = 64;
+const MOST_KEPT_FILES = 128;
 
 let loaded = null;
 let codecFiles = new Map();
@@ -56,19 +56,24 @@ async function downloadEngine(card) {
   for (const file of Object.keys(card.engine_files)) {
     files[file] = await download(downlink(`${card.fingerprint}/engine/${file}`), true);
   }
-  return loadEngine(card.inputs, files, await download(RUNTIME_URL, false));
+  const check = card.checked ? await download(downlink(`${card.fingerprint}/check.onnx`)) : null;
+  return loadEngine(card.inputs, files, check, await download(RUNTIME_URL));
 }
 
 async function encode({ picture, context }) {
   const card = await currentModel();
-  const signature = await loaded.engine.describe(picture);
+  const { signature, details } = await loaded.engine.describe(picture);
   let channelBytes = 0;
   if (codecFiles.size > MOST_KEPT_FILES) codecFiles = new Map();
-  async function read(name) {
+  function read(name) {
     const isFrozen = card.codec !== "anchors" || name.startsWith("tree");
-    const url = downlink(
-      `${card.fingerprint}/codec/${name}${isFrozen ? "" : `?revision=${card.revision}`}`,
-    );
+    return fetched(`codec/${name}${isFrozen ? "" : `?revision=${card.revision}`}`);
+  }
+  async function check(viewId) {
+    return loaded.engine.evidence(details, await fetched(`details/${viewId}`));
+  }
+  async function fetched(path) {
+    const url = downlink(`${card.fingerprint}/${path}`);
     if (!codecFiles.has(url)) {
       const data = await (await request(url)).arrayBuffer();
       channelBytes += data.byteLength;
@@ -78,7 +83,8 @@ async function encode({ picture, context }) {
   }
   const encoder = card.codec === "anchors" ? encodeAnchors : encodeMcvd;
   const fix = withSpread(context.fix, card.radius_m);
-  const payload = await encoder(read, signature, fix, payloadBytes(BITS, context));
+  const size = payloadBytes(BITS, context);
+  const payload = await encoder(read, signature, fix, size, card.checked && check);
   return { packet: pack(payload, context, card.fingerprint), channelBytes };
 }
 

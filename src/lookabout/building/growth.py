@@ -1,0 +1,51 @@
+"""Keeping the model in step with a collection that grows."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+
+from lookabout.building import writer
+from lookabout.building.intake import FITTED_VIEWS
+from lookabout.building.recipe import Recipe
+from lookabout.building.report import Report
+from lookabout.compute.parallel import Mapper, in_parallel
+from lookabout.errors import LookaboutError, ModelError
+from lookabout.store.settings import Counts, ModelCard
+from lookabout.store.tables import Tables, reading
+from lookabout.types import Progress, no_progress
+
+# Shares of the index that the model never saw. Being shares, they keep all refits together within
+# a few times one build. An engine that had a full sample stays good, and only its leaves crowd.
+_UNSEEN_SHARE, _UNSEEN_SHARE_IF_LARGE = 1 / 4, 3 / 4
+# A phone checks this few directly, and each refit costs it a new download.
+_FEW_VIEWS = 6
+
+
+def unseen_views(tables: Tables) -> int:
+    return tables.views_after(tables.setting(ModelCard).last_fitted_view_id)
+
+
+def is_outgrown(tables: Tables) -> bool:
+    unseen, views = unseen_views(tables), tables.setting(Counts).views
+    share = _UNSEEN_SHARE if views - unseen < FITTED_VIEWS else _UNSEEN_SHARE_IF_LARGE
+    return unseen > max(share * views, _FEW_VIEWS)
+
+
+def keep_up(
+    folder: Path, change: Report, progress: Progress = no_progress, mapper: Mapper = in_parallel
+) -> Report:
+    """Refit if that is due. The change is committed, so a refit that fails loses nothing."""
+    with reading(folder) as tables:
+        if not is_outgrown(tables):
+            return change
+    try:
+        try:
+            writer.refit(folder, Recipe(), progress, mapper, may_change_engine=True)
+        except ModelError:  # The engine that would suit it now cannot be downloaded.
+            writer.refit(folder, Recipe(), progress, mapper)
+    except LookaboutError as error:
+        logging.getLogger("lookabout").warning(
+            "the photos are in, but no refit was made: %s", error
+        )
+        return change
+    return replace(change, refitted=True)

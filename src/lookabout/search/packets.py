@@ -1,0 +1,64 @@
+"""Searching with a packet, and making the one that a phone would send."""
+
+import hashlib
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from lookabout.compute.signatures import similarities
+from lookabout.phone.anchors import lifted
+from lookabout.phone.encoding import make_packet
+from lookabout.phone.files import Downloads
+from lookabout.phone.packet import Packet
+from lookabout.search.confidence import beyond_chance
+from lookabout.search.snapshot import Matches, Snapshot
+from lookabout.space.answers import same_answer
+from lookabout.space.radius import Radius
+from lookabout.types import Description, Floats, Hints, Ints
+
+
+def match_packet(snapshot: Snapshot, packet: Packet, hints: Hints) -> Matches:
+    """A packet that was searched for lately, with the same fix and category, is not again."""
+    # A digest, so that no visitor's position stays in memory.
+    key = hashlib.sha256(repr((packet.payload, hints.fix, hints.category)).encode()).digest()
+    return snapshot.revision.packet_matches.get(key, partial(_search, snapshot, packet, hints))
+
+
+def packet_for(snapshot: Snapshot, query: Description, bits: int, hints: Hints) -> bytes:
+    """What a phone with the present downlink would send."""
+    model, revision = snapshot.model, snapshot.revision
+
+    def evidence(view_ids: Ints) -> Floats:
+        return np.asarray(model.engine.verify(query.details, snapshot.details(view_ids)).evidence)
+
+    files = Downloads(partial(model.decoder.file, views=snapshot.views), revision.channel_files)
+    encoder, radius_m = model.codec.encoder(files), revision.space.radius_m
+    check = evidence if model.engine.checks and query.details else None
+    fingerprint = model.card.fingerprint
+    return make_packet(encoder, query.signature, check, bits, hints, radius_m, fingerprint)
+
+
+def _search(snapshot: Snapshot, packet: Packet, hints: Hints) -> Matches:
+    views = snapshot.views
+    decoded = snapshot.model.decoder.decode(packet.payload, views)
+    query = Description(decoded.signature, {})
+    matches = snapshot.match(query, views.prior(hints), decoded.view_ids)
+    if decoded.evidence is not None and snapshot.model.engine.checks:
+        return _with_evidence(
+            matches, decoded.view_ids, decoded.evidence, snapshot.revision.space.radius
+        )
+    if decoded.by_chance is not None and len(matches.views):
+        scores = similarities(views.by_id(matches.views.view).signatures, decoded.by_chance)
+        return replace(matches, most_log_odds=beyond_chance(matches.scores, scores.max(axis=0)))
+    return matches
+
+
+def _with_evidence(matches: Matches, named: Ints, checked: Floats, radius: Radius) -> Matches:
+    is_named = matches.views.view[:, None] == named
+    evidence = is_named @ checked
+    best = matches.views[np.argsort(-evidence)[:1]]
+    rivals = np.sort(evidence[~same_answer(best, matches.views, radius.sight_m).any(axis=0)])
+    # Two look-alikes among the few that were checked mean that the others may be too.
+    likely = np.where(is_named.any(axis=1), evidence, rivals[-2:-1].sum())
+    return replace(matches, scores=lifted(matches.scores, likely), evidence=evidence)

@@ -34,13 +34,13 @@ KINDS = {
 # How many subsets of each size: with `auto`, and with each engine that it would not choose.
 SUBSETS = {
     "london": ({1: 16, 5: 12, 20: 8, 100: 4, "half": 1, "all": 1}, ("both", "words", "rooms")),
-    "cambridge": ({1: 4, 5: 3, 20: 2, 100: 1, "half": 1, "all": 1}, ()),
+    "cambridge": ({1: 4, 5: 6, 20: 4, 100: 1, "half": 1, "all": 1}, ()),
     "museum": ({1: 8, 5: 6, 20: 4, 100: 4, "all": 1}, ("learned", "words")),
     "covers": ({1: 8, 5: 6, 20: 4, 100: 2, "all": 1}, ("learned", "both", "rooms")),
     "ukbench": ({1: 4, 5: 3, 20: 2, 100: 1, "all": 1}, ("learned", "words")),
 }
 # The mix of photos for which a confidence is true.
-ROLE_WEIGHTS = {"known": 1, "stranger": 1, "near": 0.15, "junk": 0.5}
+ROLE_WEIGHTS = {"known": 1, "stranger": 1.5, "near": 0.15, "junk": 0.5}
 FULL_CELL, BEST_VIEWS, RIDGE = 80, 6, 2e-6
 # More evidence or score never counts against a match, and none at all always does.
 CUE_BOUNDS = [(None, None), (0, None), (1, None), (0, None), (None, 0)]

@@ -73,6 +73,17 @@ def test_a_sure_look_elsewhere_ends_the_way_and_a_sure_one_lends_nothing_to_a_bl
     assert blank.confidence < 0.1
 
 
+def test_a_look_that_misses_the_way_does_not_end_it():
+    looks = [look({1: 20}), look({3: 20}), look({900: -3}), look({7: 8, 600: 9})]
+    assert firsts(forwards(looks))[-1] == 7
+
+
+def test_a_rejected_place_lends_nothing_to_the_next_step():
+    history = History().then(look({1: 20, 600: 12}), PRIOR, NO_POSES)
+    history = history.then(look({6: 9, 602: 8}), PRIOR, ROAD[np.array([1])])
+    assert history.belief.places.photo[0] == 602
+
+
 def test_weak_looks_are_found_only_between_good_ones():
     inside = [look({n: 9.5 if n % 3 == 1 else 14}) for n in range(21)]
     outside = [look({int(n): 8}) for n in np.random.default_rng(0).integers(100, 1000, 20)]

@@ -47,7 +47,7 @@ _WALKING_MISS = 0.002
 _STANDING_AREA, _WALKING_AREA = 2.0, 1 / 16
 # The best places of one spot are followed to the next. This share of the rest may be anywhere.
 _CARRIED_PLACES, _UNFOLLOWED_SHARE = 40, 0.1
-_LARGEST_LOG_RATIO = 60.0
+_LARGEST_LOG_RATIO, _LEAST_CHANCE = 60.0, 1e-9
 
 
 @dataclass(frozen=True)
@@ -106,8 +106,9 @@ def infer(
     shares = sureness.sum(axis=1) ** (len(looks) ** -_TEMPERING) * priors
     shares /= shares.sum() + 1e-300
     grounds, weights = grounds_for(order[0], places, shares, looks, prior), confidence.fitted()
-    real = grounds.chance_of_real(weights)
-    chances = ranking / (ranking.sum() + 1e-300) * real * shares[order].sum()
+    # However unlikely they all are, their order still guides the advice and the next step.
+    in_all = max(float(grounds.chance_of_real(weights) * shares[order].sum()), _LEAST_CHANCE)
+    chances = ranking / (ranking.sum() + 1e-300) * in_all
     chances = by_heading * (chances / (likelihood + 1e-300))[:, None]
     unlisted /= unlisted + ranking.sum() + 1e-300
     sure = float(grounds.confidence(weights))

@@ -22,6 +22,8 @@ UNCHECKED = "unchecked"
 
 # Strangers stay within two standard deviations of what random queries score.
 _LOG_ODDS_PER_SPREAD, _EVEN_AT = 2.5, 1.5
+# Among millions of photos a fix favours its own enormously, yet a stranger is no rarer there.
+_MOST_PRIOR = 200.0
 _LEAST_SHARE, _MOST_COSINE, _LEAST_SPREAD = 0.005, 0.995, 0.05
 
 
@@ -46,8 +48,8 @@ class Grounds:
     near: Floats | float = 1.0  # and the share of that for which it is a right answer
 
     def chance_of_real(self, weights: Weights) -> Floats:
-        favour = weights.prior * np.log(self.prior) + weights.uncontested * self.is_uncontested
-        return np.asarray(expit(self.log_odds + favour))
+        favour = weights.prior * np.log(np.minimum(self.prior, _MOST_PRIOR))
+        return np.asarray(expit(self.log_odds + favour + weights.uncontested * self.is_uncontested))
 
     def confidence(self, weights: Weights) -> Floats:
         constant, slope = weights.nearness

@@ -14,6 +14,7 @@ from lookabout.space.poses import Poses
 
 # Whoever looks again after a smaller turn than this has walked on, or is trying again.
 _LEAST_TURN_DEG = 15
+_LEAST_WAY_CONFIDENCE = 0.2
 KEPT_LOOKS = 8
 
 
@@ -28,7 +29,8 @@ class History:
         looks = (*self.looks, look)[-KEPT_LOOKS:]
         if self.looks and _is_same_spot(self.looks[-1], look):
             return History(looks, self.from_here + 1, self.earlier).judged(prior, rejected)
-        return History(looks, 1, self.belief if self.looks else None).judged(prior, rejected)
+        before = self.judged(prior, rejected) if len(rejected) else self
+        return History(looks, 1, before.belief if self.looks else None).judged(prior, rejected)
 
     def judged(self, prior: Prior, rejected: Poses) -> "History":
         """What the last look finds by itself is found, whatever came before."""
@@ -38,12 +40,21 @@ class History:
         if self.from_here == 1 and self.earlier is None:
             return replace(self, belief=alone)
         every = belief.infer(prior, self.looks[-self.from_here :], rejected, self.earlier)
-        firsts, radius = (alone.places.first(), every.places.first()), prior.radius
-        if alone.is_found and not same_answer(*firsts, radius.sight_m).any():
+        first, sight_m = alone.places.first(), prior.radius.sight_m
+        if not alone.is_found:
+            is_surer = alone.confidence > every.confidence and _leads_to(every, first, 0)
+            return replace(self, belief=alone if is_surer else every)
+        if not _leads_to(every, first, sight_m):
             return History(self.looks, 1, None, alone)
-        agrees = alone.is_found or same_answer(*firsts, 0).any()
-        is_surer = agrees and not every.is_found and alone.confidence > every.confidence
-        return replace(self, belief=alone if is_surer else every)
+        # Where a way leads here, it knows better than one picture which spot was reached.
+        way = self.earlier if self.from_here == 1 else None
+        if way and way.confidence >= _LEAST_WAY_CONFIDENCE and _leads_to(way, first, sight_m):
+            return replace(self, belief=replace(every, confidence=alone.confidence))
+        return replace(self, belief=alone)
+
+
+def _leads_to(state: Belief, place: Poses, within_m: float) -> bool:
+    return bool(same_answer(state.places.first(), place, within_m).any())
 
 
 def _is_same_spot(before: Look, look: Look) -> bool:

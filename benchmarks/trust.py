@@ -12,6 +12,7 @@ from common import print_header, print_row, write_picture
 from subsets import Subset, in_processes, write_table
 
 import lookabout
+from lookabout.building.growth import most_unseen
 from lookabout.evaluation.metrics import percent
 from lookabout.evaluation.plots import line_plot
 from lookabout.evaluation.queries import GPS_ACCURACY_M
@@ -184,8 +185,13 @@ def after_growing(subset):
     trials, rows = [trial for trial in subset.trials(400) if trial.role == "known"], []
     order = np.random.default_rng(0).permutation(len(subset.references))
     photos = [subset.references[row] for row in order]
-    most = int(np.ceil(0.76 * len(photos)))
-    for name, ends in (("at once", []), ("5, then the rest", [5]), ("5, 76%, the rest", [5, most])):
+    with subset.index().reading() as snapshot:
+        most = len(photos) - int(most_unseen(snapshot.tables))
+    for name, ends in (
+        ("at once", []),
+        ("5, then the rest", [5]),
+        ("5, most, then the rest", [5, most]),
+    ):
         with TemporaryDirectory() as folder:
             tables = [write_table(Path(folder, f"{n}.csv"), photos[:n]) for n in [*ends, None]]
             index = lookabout.build(tables[0], Path(folder, "index"))

@@ -14,9 +14,11 @@ from lookabout.store.settings import Counts, ModelCard
 from lookabout.store.tables import Tables, reading
 from lookabout.types import Progress, no_progress
 
-# Shares of the index that the model never saw. Being shares, they keep all refits together within
-# a few times one build. An engine that had a full sample stays good, and only its leaves crowd.
-_UNSEEN_SHARE, _UNSEEN_SHARE_IF_LARGE = 1 / 4, 3 / 4
+# Shares of the index that the model never saw. Being shares, they keep the cost of all refits in
+# proportion to the collection. A vocabulary suits its own photos far better than later ones.
+_UNSEEN_SHARE, _UNSEEN_SHARE_OF_WORDS = 1 / 4, 1 / 12
+# An engine that had a full sample stays good, and only its leaves crowd.
+_UNSEEN_SHARE_IF_LARGE = 3 / 4
 # A phone checks this few directly, and each refit costs it a new download.
 _FEW_VIEWS = 6
 
@@ -25,10 +27,16 @@ def unseen_views(tables: Tables) -> int:
     return tables.views_after(tables.setting(ModelCard).last_fitted_view_id)
 
 
+def most_unseen(tables: Tables) -> float:
+    views = tables.setting(Counts).views
+    if views - unseen_views(tables) >= FITTED_VIEWS:
+        return _UNSEEN_SHARE_IF_LARGE * views
+    share = _UNSEEN_SHARE_OF_WORDS if tables.layout.sparse else _UNSEEN_SHARE
+    return max(share * views, _FEW_VIEWS)
+
+
 def is_outgrown(tables: Tables) -> bool:
-    unseen, views = unseen_views(tables), tables.setting(Counts).views
-    share = _UNSEEN_SHARE if views - unseen < FITTED_VIEWS else _UNSEEN_SHARE_IF_LARGE
-    return unseen > max(share * views, _FEW_VIEWS)
+    return unseen_views(tables) > most_unseen(tables)
 
 
 def keep_up(

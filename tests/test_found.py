@@ -55,8 +55,22 @@ def table_of(path, photos):
     return path
 
 
+@pytest.fixture(scope="module")
+def bookshop(real_data, built_once):
+    def build(folder):
+        folder.mkdir()
+        covers = lookabout.scan(real_data / "covers" / "references.csv")[:40]
+        lookabout.build(table_of(folder / "covers.csv", covers), folder / "index")
+
+    return lookabout.open(built_once("bookshop", build) / "index")
+
+
 def test_junk_is_never_found(town_index, pristine_shop_index):
     assert found_share(town_index, junk()) == found_share(pristine_shop_index, junk()) == 0
+
+
+def test_junk_is_no_book(bookshop):
+    assert found_share(bookshop, junk()) == 0
 
 
 def test_another_of_the_same_series_is_not_found(town_index, pristine_shop_index, engine):
@@ -94,12 +108,14 @@ def test_one_cover_is_found_and_no_other(real_data, chosen, tmp_path):
 
 @both_paths
 @pytest.mark.parametrize("turned_deg", [None, 3, 90])
-def test_no_earlier_look_spoils_a_thing(town, pristine_shop_index, bits, turned_deg):
-    wanted = shops_of(town[0])
-    for earlier in (shops_of(town[1]), junk()[1], wanted.filter(ImageFilter.GaussianBlur(9))):
-        session = pristine_shop_index.session(bits=bits)
-        session.look(earlier)
-        assert named(session.look(wanted, turned_deg=turned_deg)) == town[0].name
+def test_no_earlier_look_spoils_a_book(real_data, bookshop, bits, turned_deg):
+    queries = lookabout.scan(real_data / "covers" / "queries.csv")
+    for wanted, other, unknown in zip(queries[1:4], queries[4:], queries[60:], strict=False):
+        blurred = Image.open(wanted.path).filter(ImageFilter.GaussianBlur(9))
+        for earlier in (other.path, unknown.path, blurred):
+            session = bookshop.session(bits=bits)
+            session.look(earlier)
+            assert named(session.look(wanted.path, turned_deg=turned_deg)) == wanted.label
 
 
 @both_paths

@@ -78,6 +78,11 @@ def test_a_look_that_misses_the_way_does_not_end_it():
     assert firsts(forwards(looks))[-1] == 7
 
 
+def test_a_weak_look_that_agrees_with_the_way_does_not_forget_it():
+    looks = [look({1: 20}), look({3: 9.1, 600: 9}), look({5: 8, 602: 10})]
+    assert firsts(forwards(looks))[-1] == 5
+
+
 def test_a_rejected_place_lends_nothing_to_the_next_step():
     history = History().then(look({1: 20, 600: 12}), PRIOR, NO_POSES)
     history = history.then(look({6: 9, 602: 8}), PRIOR, ROAD[np.array([1])])

@@ -18,7 +18,7 @@ from lookabout.search.prior import Prior
 from lookabout.space.answers import agreement, same_answer, sameness
 from lookabout.space.poses import NO_POSES, Poses
 from lookabout.space.radius import Radius
-from lookabout.types import Floats, Hints
+from lookabout.types import Floats
 
 HEADING_STEP_DEG = 15
 HEADINGS_DEG = np.arange(0.0, 360, HEADING_STEP_DEG)
@@ -120,7 +120,7 @@ def alone(prior: Prior, look: Look, rejected: Poses) -> Belief:
     aided = infer(prior, [look], rejected)
     if not prior.is_aided or not len(aided.places):
         return aided
-    unaided = infer(replace(prior, hints=Hints(), views_in_category=0), [look], rejected)
+    unaided = infer(prior.unaided, [look], rejected)
     if same_answer(aided.places.first(), unaided.places.first(), prior.radius.sight_m).any():
         return unaided if unaided.is_found and not aided.is_found else aided
     if unaided.is_found:

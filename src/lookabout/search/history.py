@@ -42,8 +42,8 @@ class History:
         every = belief.infer(prior, self.looks[-self.from_here :], rejected, self.earlier)
         first, sight_m = alone.places.first(), prior.radius.sight_m
         if not alone.is_found:
-            is_surer = alone.confidence > every.confidence and _leads_to(every, first, 0)
-            return replace(self, belief=alone if is_surer else every)
+            sure = max(every.confidence, alone.confidence * _leads_to(every, first, 0))
+            return replace(self, belief=replace(every, confidence=sure))
         if not _leads_to(every, first, sight_m):
             return History(self.looks, 1, None, alone)
         # Where a way leads here, it knows better than one picture which spot was reached.

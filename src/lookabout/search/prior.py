@@ -1,6 +1,6 @@
 """What is known of the visitor's place before any picture."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -26,6 +26,10 @@ class Prior:
     @property
     def is_aided(self) -> bool:
         return bool(self.hints.fix or self.views_in_category)
+
+    @property
+    def unaided(self) -> "Prior":
+        return replace(self, hints=Hints(), views_in_category=0)
 
     def of(self, poses: Poses) -> Floats:
         """(N,): how much more likely each view is than without fix and category."""

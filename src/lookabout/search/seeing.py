@@ -6,17 +6,20 @@ from functools import partial
 import numpy as np
 
 from lookabout.engines.protocol import Bearings
-from lookabout.search import retries, triangulation
+from lookabout.search import belief, retries, triangulation
 from lookabout.search.position import Geometry
 from lookabout.search.prior import Prior
 from lookabout.search.snapshot import Matches, Snapshot
 from lookabout.search.things import Thing, find_things, with_things
 from lookabout.space.answers import distance_table_m
+from lookabout.space.poses import NO_POSES
 from lookabout.space.radius import STREET_RADIUS_M
-from lookabout.types import Description, Shot
+from lookabout.types import Description, Hints, Shot
 
 # What a weak look may cost besides itself.
 _MOST_EXTRA_LOOKS = 3
+# The chance that a match is real.
+_WORTH_A_TRY = 0.4
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,20 @@ class Seen:
 
 
 def see(snapshot: Snapshot, query: Description, prior: Prior) -> Seen:
+    """Wrong hints crowd the shortlist, so a photo that points elsewhere is tried without them."""
+    seen = _see(snapshot, query, prior)
+    if not prior.is_aided:
+        return seen
+    chances = snapshot.chances_alone(seen.matches, prior.unaided)
+    is_disfavoured = prior.of(seen.matches.views) < 1
+    if chances[is_disfavoured].max(initial=0) < max(chances.max(initial=0), _WORTH_A_TRY):
+        return seen
+    unaided = _see(snapshot, query, prior.unaided)
+    look = snapshot.look(unaided.matches, Hints())
+    return unaided if belief.alone(prior.unaided, look, NO_POSES).is_found else seen
+
+
+def _see(snapshot: Snapshot, query: Description, prior: Prior) -> Seen:
     matches, looks_left = snapshot.match(query, prior), _MOST_EXTRA_LOOKS
     if not isinstance(query, Shot):
         return Seen(matches)

@@ -35,6 +35,12 @@ def test_sixteen_bit_grey_is_scaled_and_transparency_is_white():
     assert (decoding.read_pixels(saved(Image.new("RGBA", (8, 8)), "PNG")) == 255).all()
 
 
+@pytest.mark.parametrize("kind", ["JPEG", "PNG"])
+def test_a_thin_line_keeps_a_pixel(kind):
+    for size, shape in (((3000, 2), (1, 512, 3)), ((2, 3000), (512, 1, 3))):
+        assert decoding.read_pixels(saved(Image.new("RGB", size), kind)).shape == shape
+
+
 def test_a_callers_image_is_left_alone():
     image = Image.new("RGB", (2000, 1000))
     assert decoding.read_pixels(image).shape == (256, 512, 3)

@@ -2,6 +2,7 @@ import json
 import os
 import random
 import struct
+from contextlib import suppress
 from datetime import datetime
 
 import numpy as np
@@ -206,12 +207,15 @@ def test_a_tag_of_any_type_leaves_the_picture_readable(tmp_path, suffix):
 @pytest.mark.parametrize("suffix", ["jpg", "tif", "png", "webp"])
 def test_a_garbled_header_is_read_or_skipped(tmp_path, suffix):
     path = save(tmp_path / f"a.{suffix}", NOISE.resize((16, 4)), {274: 6}, AT_1_2, xmp=placed(5))
-    data, chance = path.read_bytes(), random.Random(0)
+    data, chance, read_count = path.read_bytes(), random.Random(0), 0
     for _ in range(25):
         at = chance.randrange(min(len(data), 300))
         path.write_bytes(data[:at] + bytes([chance.randrange(13)]) + data[at + 1 :])
         (photo,) = lookabout.scan(path)
-        assert photo.skipped or photo.item or photo.position
+        with suppress(PhotoError):
+            decoding.read_pixels(path)
+            read_count += not photo.skipped
+    assert read_count
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,8 @@ _BYTES_PER_PIXEL = {
     "BMP": 5,
     "GIF": 5,
 }
-_COSTLY_HEIF_FACTOR = 4
+# The mode, bit depth and chroma of a phone's HEIF. Any other takes so many times the memory.
+_USUAL_HEIF, _COSTLY_HEIF_FACTOR = ("RGB", 8, 420), 4
 # Photos that need more are decoded one at a time, however many threads there are.
 _LARGE_BYTES = 100_000_000
 _TILE_PX = 512
@@ -164,8 +165,7 @@ def read_image(photo: PhotoLike, side_px: int = WORKING_SIDE_PX) -> Image.Image:
 def _upright(photo: PhotoLike, image: Image.Image, side_px: int, is_large: bool) -> Image.Image:
     """Closes `image`. Pillow's own turning writes every tag again, and fails on an odd one."""
     with closing(image):
-        small = _decoded(photo, image, side_px, is_large)
-        small.thumbnail((side_px, side_px), Image.Resampling.BICUBIC)
+        small = _fitted(_decoded(photo, image, side_px, is_large), side_px)
         small.load()  # Tags may follow the pixels, and a TIFF is turned as it is loaded.
         turn = None if image.format == "TIFF" else _UPRIGHT.get(_orientation(image))
         upright = small.copy() if turn is None else small.transpose(turn)
@@ -175,6 +175,14 @@ def _upright(photo: PhotoLike, image: Image.Image, side_px: int, is_large: bool)
             exif[IFD.Exif] = {Base.FocalLengthIn35mmFilm: focal_mm}
             upright.info["exif"] = exif.tobytes()
     return upright
+
+
+def _fitted(image: Image.Image, side_px: int) -> Image.Image:
+    """No larger than `side_px` either way. Pillow alone would leave a thin line no pixels."""
+    if max(image.size) > side_px * min(image.size):
+        return image.resize((side_px, 1) if image.width > image.height else (1, side_px))
+    image.thumbnail((side_px, side_px), Image.Resampling.BICUBIC)
+    return image
 
 
 def decoding_bytes(data: bytes, most_bytes: int, side_px: int = WORKING_SIDE_PX) -> int:
@@ -202,15 +210,10 @@ def _prepare(image: Image.Image, side_px: int) -> int:
     samples = _samples(image) if kind == "JPEG" and _has_several_scans(image) else 0
     scale = side_px / max(image.size)
     # A JPEG can skip most of its work, and a HEIF may have a thumbnail that is large enough.
-    is_drafted = image.draft(
-        "RGB", (math.ceil(image.width * scale), math.ceil(image.height * scale))
-    )
-    is_usual = (image.mode, image.info.get("bit_depth"), image.info.get("chroma")) == (
-        "RGB",
-        8,
-        420,
-    )
-    is_costly = kind == "HEIF" and (is_drafted or not is_usual)
+    wanted_size = math.ceil(image.width * scale), math.ceil(image.height * scale)
+    is_drafted = image.draft("RGB", wanted_size)
+    coding = image.mode, image.info.get("bit_depth"), image.info.get("chroma")
+    is_costly = kind == "HEIF" and (is_drafted or coding != _USUAL_HEIF)
     per_pixel = _BYTES_PER_PIXEL.get(kind, 0) * (_COSTLY_HEIF_FACTOR if is_costly else 1)
     return round(2.2 * samples + per_pixel * _stored_pixels(image))
 

@@ -142,6 +142,13 @@ def test_an_msls_folder(tmp_path):
     assert facts(tmp_path) == [(51.52, -0.17, 88.2, None)]
 
 
+@pytest.mark.parametrize("name", ["raw.csv", "prize draw.csv"])
+def test_another_table_beside_images_is_not_msls(tmp_path, name):
+    picture(tmp_path / "images" / "a.jpg")
+    (tmp_path / name).write_text("title,keywords\nIrises,flowers\n")
+    assert facts(tmp_path) == [(None, None, None, "images")]
+
+
 def write_track(path):
     """East at 2 m/s for 20 s, then north."""
     points = [
@@ -212,10 +219,16 @@ def test_real_tracks_are_read_or_named_as_timeless(real_data):
     outcomes = {}
     for path in (real_data / "formats" / "gpx").glob("*.gpx"):
         try:
-            outcomes[path.stem] = bool(np.all(np.diff(read_track([path]).times_s) > 0))
+            outcomes[path.stem] = len(read_track([path]).times_s)
         except LookaboutError as error:
-            outcomes[path.stem] = "with a time" in str(error)
-    assert list(outcomes.values()) == [True] * 5
+            outcomes[path.stem] = str(error).removeprefix(f"{path} ")
+    assert outcomes == {
+        "around-visnjan-with-car": 104,
+        "cerknicko-without-times": 5,
+        "track-with-empty-segment": 9,
+        "track-with-less-sec-time": 2,
+        "unicode_with_bom": "has fewer than two track points with a time",
+    }
 
 
 def test_exports_keep_text_as_text(cli, shops, tiny_network, tmp_path):

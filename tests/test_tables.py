@@ -98,6 +98,7 @@ def test_what_could_be_misread_is_refused(read, text, cause):
 def test_the_option_or_a_prj_file_settles_x_and_y(read, tmp_path):
     text = "file,x,y\na.jpg,-58.38,-34.6\nb.jpg,-58.381,-34.6"
     assert (read(text, crs="Plan")[0].x, read(text, crs="4326")[0].lon) == (-58.38, -58.38)
+    assert read(text, crs=4326)[0].lon == -58.38
     (tmp_path / "t.prj").write_text(coordinates._transformer("4326").source_crs.to_wkt("WKT1_ESRI"))
     assert read(text)[0].lat == pytest.approx(-34.6)
 
@@ -133,6 +134,24 @@ def test_rows_that_are_no_photos_are_named(read):
     assert (first.position, first.heading, second.heading) == (BUENOS_AIRES, 45, 225)
     assert [row.path[-5:] for row in (units, bare, total)] == ["row 2", "row 4", "row 6"]
     assert total.skipped == "the row has no picture: it starts with 'Total'"
+
+
+def test_a_slash_for_a_missing_picture_stops_no_other_row(read):
+    slash, photo = read("file,title\n/,Lost\na.jpg,Irises")
+    assert (bool(slash.skipped), photo.skipped, photo.title) == (True, None, "Irises")
+
+
+@pytest.mark.parametrize(
+    ("unit", "metres"), [("in", 0.254), ("inches", 0.254), ("km", 10_000), ("in cm", 0.1)]
+)
+def test_a_plan_in_another_unit(read, unit, metres):
+    (photo,) = read(f"file,x ({unit}),y ({unit})\na.jpg,10,0")
+    assert photo.x == pytest.approx(metres)
+
+
+def test_a_column_may_say_plan_in_any_case(read):
+    (photo,) = read("file,x (cm),y (cm),floor,crs\na.jpg,100,200,G,Plan")
+    assert (photo.x, photo.y, photo.floor) == (1, 2, "G")
 
 
 def test_a_name_is_found_if_only_one_file_fits(read):
@@ -257,14 +276,14 @@ def test_degrees_in_parts(degrees, minutes, hundredths, side, form):
 
 @given(st.text("0159 .,-+°'\"nsewdg():;POINT", max_size=30))
 def test_any_coordinate_is_in_range_or_refused(text):
-    for read_one in (
-        lambda: coordinates.degrees(text, "latitude"),
-        lambda: coordinates.heading(text),
+    for name, read_one, least, most in (
+        ("latitude", lambda: coordinates.degrees(text, "latitude"), -90, 90),
+        ("heading", lambda: coordinates.heading(text), 0, 360),
     ):
         try:
-            assert abs(read_one() or 0) <= 360
+            assert least <= (read_one() or 0) <= most
         except ValueError as error:
-            assert "latitude" in str(error) or "heading" in str(error)  # noqa: PT017
+            assert name in str(error)  # noqa: PT017
 
 
 @given(

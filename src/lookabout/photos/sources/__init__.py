@@ -11,7 +11,7 @@ from lookabout.errors import SourceError
 from lookabout.photos import video
 from lookabout.photos.facts import HEADING, POSITION
 from lookabout.photos.sources import research
-from lookabout.photos.sources.coordinates import PLAN
+from lookabout.photos.sources.coordinates import crs_name
 from lookabout.photos.sources.csv_tables import read_csv
 from lookabout.photos.sources.folder import list_folder
 from lookabout.photos.sources.json_lists import read_json
@@ -124,7 +124,7 @@ def _files(path: Path, crs: str | None = None) -> list[Photo]:
         if path.stat().st_size > MAX_LISTING_BYTES:
             raise SourceError(f"{path} is larger than the limit of {MAX_LISTING_BYTES / 1e9:g} GB")
         try:
-            return _READERS[path.suffix.lower()](path, PLAN if str(crs).lower() == PLAN else crs)
+            return _READERS[path.suffix.lower()](path, crs_name(crs))
         except OSError as error:
             raise SourceError(f"cannot read {path}: {error.strerror or error}") from error
     if path.suffix.lower() in video.SUFFIXES:

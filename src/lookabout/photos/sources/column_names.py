@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 HEADER_WITHIN_ROWS = 50
-METRES_IN = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048}
+METRES_IN = {"m": 1.0, "cm": 0.01, "mm": 0.001, "km": 1000.0, "ft": 0.3048, "in": 0.0254}
 
 _ONLY_FOR_POINTS = (
     *("geometry", "wkt", "geom", "thegeom", "wktgeom", "gpsposition", "gps", "geopoint"),
@@ -58,7 +58,9 @@ _UNITS = {
     "m": ("m", "metres", "meters", "easting"),
     "cm": ("cm",),
     "mm": ("mm",),
+    "km": ("km",),
     "ft": ("ft", "feet"),
+    "in": ("inch", "inches"),
     "deg": ("deg", "degrees", "dd", "lon", "longitude"),
     "rad": ("rad", "radians"),
     "px": ("px", "pixels"),
@@ -99,7 +101,8 @@ def side_in(name: str) -> str:
 
 def units_in(names: Sequence[str]) -> set[str]:
     """Those that a column's name, or a note under it, gives."""
-    text = _words(" ".join(names).replace("°", " deg "))
+    # Unless it stands alone in brackets, "in" is the word, as in "x (in cm)".
+    text = _words(" ".join(names).replace("°", " deg ")).replace("(in)", " inch ")
     words = {"deg"} if _IN_PARTS.search(text) else set(re.findall("[a-z]+", text))
     return {unit for unit, spellings in _UNITS.items() if words.intersection(spellings)}
 

@@ -102,6 +102,13 @@ def point(cell: str, is_lon_first: bool = False) -> tuple[float, float, str | No
     raise ValueError(f"{cell[:40]!r} is not one point")
 
 
+def crs_name(given: str | int | None) -> str | None:
+    """As an option or a cell gives it: "plan" in any letter case, or an EPSG code as a number."""
+    if not given:
+        return None
+    return PLAN if str(given).lower() == PLAN else str(given)
+
+
 def on_earth(x: float, y: float, crs: str) -> tuple[float, float]:
     """The latitude and longitude of an easting or longitude `x`, and a northing or latitude `y`."""
     lon, lat = (x, y) if crs in (WGS84, "4326") else _transformer(crs).transform(x, y)

@@ -24,6 +24,7 @@ _ENCODINGS = (
 _MISREAD = re.compile(
     r"[À-ÿ]{5}|\b[À-ÿ]{3,}\b|[ˆ‡†ƒ‰‹›]\w|[\wŽŸ][ˆ‡†ƒ‰‹›Ÿ]|[a-z][ŽŠŒ]|[³¹¿¯£¥±¾][a-zà-ÿ]{2}(?<!¿..)"  # noqa: RUF001
 )
+# A last line of our own. A quotation mark that is still open swallows it, and so is seen.
 _END = "\ufffe"
 
 

@@ -15,6 +15,7 @@ from lookabout.types import Photo
 
 Fields = dict[str, Any]
 
+# The column that carries mapillary_tools' error through the table's reader.
 _FAILURE = "lookabout failure"
 
 
@@ -37,23 +38,20 @@ def read_json(path: Path, crs: str | None = None) -> list[Photo]:
             rows.append(_texts(fields))
         except ValueError as error:
             raise SourceError(f"{path}, entry {number}: {error}") from error
-        except (TypeError, AttributeError, LookupError) as error:
+        except (TypeError, AttributeError, LookupError, OverflowError) as error:
             raise SourceError(f"{path}, entry {number}: it does not describe a photo") from error
     header = list(dict.fromkeys(name for row in rows for name in row))
     cells = [
         (f"entry {n}", [row.get(name, "") for name in header]) for n, row in enumerate(rows, 1)
     ]
-    return [
-        replace(photo, skipped=photo.extra[_FAILURE], extra={})
-        if _FAILURE in photo.extra
-        else photo
-        for photo in photos_under(
-            path,
-            header,
-            cells,
-            crs if crs == coordinates.PLAN or "geometry" not in header else None,
-        )
-    ]
+    if crs != coordinates.PLAN and "geometry" in header:
+        crs = None  # `_feature` has put the points into degrees.
+    return list(map(_skipped_if_failed, photos_under(path, header, cells, crs)))
+
+
+def _skipped_if_failed(photo: Photo) -> Photo:
+    failure = photo.extra.get(_FAILURE)
+    return replace(photo, skipped=failure, extra={}) if failure else photo
 
 
 def _crs_of(content: Any) -> str:

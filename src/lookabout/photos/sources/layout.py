@@ -55,7 +55,8 @@ def layout_of(
     if len(axes) < 2 or not any(columns.holds(column, _as_number) for column in axes.values()):
         axes = {}
     system = {} if crs else columns.first("crs")
-    crs = crs or next((cell for column in system.values() for cell in columns.cells(column)), None)
+    if system:
+        crs = coordinates.crs_name(next(columns.cells(system["crs"]), None))
     # One way of giving positions is read, and the columns of any other are plain facts.
     if degrees and not (crs == PLAN and axes):
         sides = {axis: columns.side(degrees[axis]) for axis in _AXES}

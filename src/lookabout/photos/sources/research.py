@@ -1,5 +1,6 @@
 """Research sets as they are published: `database/` and `queries/`, `@` names, and MSLS."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -45,11 +46,14 @@ def with_msls_facts(photos: Sequence[Photo], files: Sequence[Photo]) -> list[Pho
     """Photos in an `images` folder, as the `raw.csv` beside it describes them."""
     described: dict[str, Photo] = {}
     for table in (Path(file.path) for file in files if file.path.endswith(_MSLS_TABLE)):
-        if not (table.is_file() and (table.parent / "images").is_dir()):
-            continue
-        with table.open("rb") as file:
-            is_msls = b"key" in file.read(1000).lower()
-        for row in read_csv(table) if is_msls else ():
+        for row in read_csv(table) if _is_msls(table) else ():
             path = str(table.parent / "images" / f"{Path(row.path).name}.jpg")
             described[path] = replace(row, path=path)
     return [described.get(photo.path, photo) for photo in photos]
+
+
+def _is_msls(table: Path) -> bool:
+    if not (table.name == _MSLS_TABLE and table.is_file() and (table.parent / "images").is_dir()):
+        return False
+    with table.open("rb") as file:
+        return bool(re.search(rb"\bkey\b", file.readline(1000).lower()))

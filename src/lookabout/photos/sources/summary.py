@@ -17,11 +17,11 @@ def columns_of(photos: Sequence[Photo]) -> list[str]:
     """Which of a table's columns was read as what."""
     read_as = next((photo.row.read_as for photo in photos if photo.row), ())
     others = dict.fromkeys(name for photo in photos for name in photo.extra)
-    lines = [f"Columns: {'; '.join(f'{name} as {field}' for name, field in read_as)}."] * bool(
-        read_as
-    )
-    lines += [f"Kept as facts: {', '.join(others)}."] * bool(others)
-    return lines
+    lines = {
+        "Columns": "; ".join(f"{name} as {field}" for name, field in read_as),
+        "Kept as facts": ", ".join(others),
+    }
+    return [f"{heading}: {names}." for heading, names in lines.items() if names]
 
 
 def _other_readings(photos: Sequence[Photo]) -> list[str]:

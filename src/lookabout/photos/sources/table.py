@@ -183,13 +183,13 @@ def _position(known: Mapping[str, str], layout: Layout) -> tuple[float | None, .
     x, y = (coordinates.number(known.get(name, ""), name) for name in "xy")
     if (x is None) != (y is None):
         raise ValueError("a position on a plan needs both x and y")
-    crs = known.get("crs") or layout.crs
+    crs = coordinates.crs_name(known.get("crs")) or layout.crs
     if cell := known.get("point"):
         point = coordinates.point(cell, has_longitude_first(layout.header[layout.at["point"]]))
         x, y, crs = (point[0], point[1], point[2] or crs) if point else (None, None, None)
     if x is None or y is None or not crs:
         return (None,) * 4
-    if crs.lower() == coordinates.PLAN:
+    if crs == coordinates.PLAN:
         return None, None, x * layout.unit_m, y * layout.unit_m
     return (*(coordinates.on_earth(x, y, crs) if (x, y) != (0, 0) else (None, None)), None, None)
 

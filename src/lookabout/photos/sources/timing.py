@@ -17,7 +17,7 @@ _HOUR_S, _ZONE_STEP_S = 3600, 900
 _MAYBE_LAPSE, _LIKELY_LAPSE = 1.5, 3.0
 # A camera and a logger that are started by hand are this far apart at most.
 _TOGETHER_S, _TOGETHER_SHARE = 15.0, 0.1
-_SPEEDS = (
+_SPEED_REMEDY = (
     "give --video-speed fit to spread it along the track, the times that it is sped up, "
     "or 1 for an ordinary clip"
 )
@@ -135,7 +135,7 @@ def _check_speed(clip: Clip, track: Track, start_s: float, may_refuse: bool) -> 
         return
     doubt = (
         f"it lasts {length_s:.1f} s with no sound and its track goes on for {left_s:.0f} s, "
-        f"so it may be a time lapse; {_SPEEDS}"
+        f"so it may be a time lapse; {_SPEED_REMEDY}"
     )
     together_s = np.clip(_TOGETHER_SHARE * left_s, _SLACK_S, _TOGETHER_S)
     if may_refuse and left_s > _LIKELY_LAPSE * length_s and start_s < track.times_s[0] + together_s:

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import os
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -48,7 +49,7 @@ def place_along_tracks(
                 photos[number] = photo
 
     # A video named like a photo is the moving half of a Live Photo.
-    stems = {Path(photo.path).with_suffix("") for photo in photos}
+    stems = {Path(os.path.splitext(photo.path)[0]) for photo in photos}
     videos = [f for f in files if f.suffix.lower() in video.SUFFIXES]
     videos = [file for file in videos if file.with_suffix("") not in stems]
     return photos + _videos(videos, tracks, walk, has_photos=bool(photos))

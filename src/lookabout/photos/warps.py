@@ -11,9 +11,9 @@ from lookabout.types import Floats, Pixels
 CORNERS = np.array([[0.0, 0], [1, 0], [1, 1], [0, 1]])
 
 GREY = (128, 128, 128)
-_HALF = 0.56
-_MOST_EXCESS = 3.5
-_NEXT = [1, 2, 3, 0]
+_HALF = 0.56  # of the longer side, in each of two halves that overlap
+_MOST_EXCESS = 3.5  # pixels of the picture for each pixel that is cut
+_NEXT = [1, 2, 3, 0]  # corner
 # Spots that cover a part evenly, as weights of its corners. They lie on a Fibonacci lattice.
 _SPOTS = (np.arange(34)[:, None] * [1, 21] % 34 + 0.5) / 34
 _SPOT_WEIGHTS = (1 - np.abs(_SPOTS[:, None] - CORNERS)).prod(axis=2)

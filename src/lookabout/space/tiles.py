@@ -14,9 +14,9 @@ from lookabout.types import Fix, Floats, Ints
 _SIDE_DEG = 0.002
 _PLAN_SIDE_M = 20.0
 _COLUMN_BITS = 18
-_MOST_STEPS_AROUND = 7
-_REACH_SIGMAS = 2.75
-_MOST_TILES = 12
+_MOST_STEPS_AROUND = 7  # spots tried along each axis around a view
+# A fix reaches the tiles within so many of its standard deviations, but only the nearest few.
+_REACH_SIGMAS, _MOST_TILES = 2.75, 12
 
 
 def tile_of(poses: Poses) -> Ints:
@@ -31,9 +31,8 @@ def tiles_around(poses: Poses, reach_m: float) -> Ints:
     steps_m = np.linspace(-reach_m, reach_m, min(int(2 * reach_m / side_m) + 2, _MOST_STEPS_AROUND))
     east_m, north_m = (grid.ravel() for grid in np.meshgrid(steps_m, steps_m))
     if on_plan:
-        return np.unique(
-            _plan_tile(np.stack([first + east_m, second + north_m], -1).reshape(-1, 2))
-        )
+        spots = np.stack([first + east_m, second + north_m], axis=-1)
+        return np.unique(_plan_tile(spots.reshape(-1, 2)))
     return np.unique(earth_tile(geo.moved(first, second, east_m, north_m).reshape(-1, 2)))
 
 
@@ -50,6 +49,7 @@ def earth_tile(lat_lon: Floats) -> Ints:
 
 
 def centres_of(keys: Ints) -> Floats:
+    """(N, 2) latitudes and longitudes of the Earth's tiles."""
     rows, columns = keys // (1 << _COLUMN_BITS), keys % (1 << _COLUMN_BITS)
     return np.column_stack([_latitude(rows), (columns + 0.5) / _columns_in(rows) * 360 - 180])
 

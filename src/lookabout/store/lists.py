@@ -1,4 +1,4 @@
-"""Lists of views by leaf, tile, tag or word. Reading or changing one touches no other.
+"""Lists of views by leaf, tile, category or word. Reading or changing one touches no other.
 
 A list is cut into short segments, so that a change rewrites as little of a long one as of a short.
 Ids are taken in runs of 4,096, and a segment has the number of the run with which it began. So a
@@ -67,7 +67,7 @@ class Lists:
         return self._connection.execute(query, bounds).fetchone() is not None
 
     def sizes(self, kind: Kind) -> tuple[Ints, Ints]:
-        """For leaves, tiles or tags: the keys, rising, and how many views each has."""
+        """For leaves, tiles or categories: the keys, rising, and how many views each has."""
         rows = self._connection.execute(
             "SELECT id, views FROM lists INDEXED BY channel_sizes "
             f"WHERE id >= ? AND id < ? AND id < {Kind.WORD << _KIND_SHIFT}",

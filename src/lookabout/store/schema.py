@@ -15,6 +15,7 @@ _PHOTO_COLUMNS = """
     extra TEXT NOT NULL,
     frame_s REAL
 """
+# `channel_sizes` leaves out the lists of words, whose ids start at 3 << 60 (see lists.py).
 SCHEMA = f"""
 PRAGMA page_size = 4096;
 PRAGMA auto_vacuum = FULL;

@@ -200,16 +200,37 @@ def test_the_table_goes_round_and_a_removal_is_undone(desk, project, tmp_path):
     assert project.photo(0).exists()
 
 
-def test_a_merge_drops_what_was_typed_and_can_be_undone(desk):
-    desk.go("Work 2")
-    desk.field("Title").fill("Scratch")
+def merge(desk, into):
     desk.page.get_by_text("the same thing as another").click()
-    desk.field("Find the other item").fill("Work 0")
-    desk.press("Merge into this: Work 0", "now belong to “Work 0”")
-    desk.go("All items")
+    desk.field("Find the other item").fill(into)
+    desk.press(f"Merge into this: {into}", f"now belong to “{into}”")
+
+
+def test_a_merge_drops_what_was_typed_and_can_be_undone(desk):
+    cards = desk.page.locator("#photos li strong")
+    for title, into in (("Work 2", "Work 0"), ("Work 0", "Work 2")):
+        desk.go(title)
+        desk.field("Title").fill("Scratch")
+        merge(desk, into)
+        expect(cards).to_have_text([into, "Work 1"])
+        desk.press("Undo", "as it was")
+        expect(desk.page.locator("#view h2").first).to_have_text(title)
+        desk.go("All items")
+        expect(cards).to_have_text(["Work 2", "Work 1", "Work 0"])
+
+
+def test_a_card_removes_only_what_it_shows(desk):
+    # As another curator would, while this list is open.
+    url = f"{desk.server.url}api/items/3/merge/1"
+    httpx.post(url, headers=desk.server.signed, timeout=60, trust_env=False).raise_for_status()
+    desk.press("Remove: Work 2", "nothing was removed")
     expect(titles(desk.page)).to_have_text(["Work 0", "Work 1"])
-    desk.press("Undo", "as it was")
-    expect(titles(desk.page)).to_have_text(["Work 2", "Work 1", "Work 0"])
+
+    desk.go("Work 0")
+    desk.press("Separate: 0.jpg", "an item by itself")
+    expect(desk.page.locator("#view .grid img")).to_have_count(1)
+    desk.go("All items")
+    expect(desk.page.locator("#photos .quiet")).to_have_text(["2.jpg", "1.jpg", "0.jpg"])
 
 
 def test_a_removal_keeps_the_list_where_it_was(desk_at, project):

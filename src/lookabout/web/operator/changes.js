@@ -7,6 +7,8 @@ import { ItemList } from "./list.js";
 import { act, notify } from "./notice.js";
 import { count, isSameName, nameOf } from "./parts.js";
 
+const CHANGED_ELSEWHERE = "This item was changed elsewhere, so nothing was removed. Look again.";
+
 export const list = new ItemList(removeItem);
 
 // The section that is open draws itself again when this is dispatched "change".
@@ -18,8 +20,22 @@ export async function refreshAll() {
   changes.dispatchEvent(new Event("change"));
 }
 
+// Its card is drawn again where it was. `photoId` is of a picture that it is sure to have.
+export async function refreshItem(itemId, photoId = itemId) {
+  if (!list.has(itemId)) return refreshAll();
+  await refreshCollection();
+  list.update(itemId, await get(`items/${photoId}`));
+  changes.dispatchEvent(new Event("change"));
+}
+
 export function removeItem(item) {
   return act("Removing…", async () => {
+    // After a merge in another window, this would take pictures that the curator has not seen.
+    const now = await get(`items/${item.id}`);
+    if (now.id !== item.id || now.photo_count > item.photo_count) {
+      await refreshAll();
+      throw new Error(CHANGED_ELSEWHERE);
+    }
     const { ids } = await ask("DELETE", `items/${item.id}`);
     await refreshCollection();
     list.update(item.id, null);
@@ -49,15 +65,10 @@ export async function revert(photos, { extra = {}, ...fields }) {
   }
 }
 
-// The card of `itemId` is drawn again where it was.
 export async function restore(ids, itemId) {
   const { result } = await run("POST", "bin/restore", { json: { ids } });
   const problems = result.skipped.map(({ name, reason }) => ` ${name} stays there: ${reason}.`);
-  if (list.has(itemId) && result.restored) {
-    await refreshCollection();
-    list.update(itemId, await get(`items/${ids[0]}`));
-    changes.dispatchEvent(new Event("change"));
-  } else await refreshAll();
+  await (result.restored ? refreshItem(itemId, ids[0]) : refreshAll());
   const words = `Put back ${count(result.restored, "photo")} from the bin.${problems.join("")}`;
   notify(words, { isProblem: problems.length > 0 });
 }

@@ -3,7 +3,7 @@
 import { element } from "../dom.js";
 import { showUpload, upload } from "./adding.js";
 import { ask, call, get } from "./api.js";
-import { changes, list, refreshAll, removeItem, removePhoto, revert } from "./changes.js";
+import { list, refreshAll, refreshItem, removeItem, removePhoto, revert } from "./changes.js";
 import { collection, refreshCollection } from "./collection.js";
 import { takeChoices, takeDrops } from "./drops.js";
 import { FactsForm } from "./facts.js";
@@ -15,12 +15,11 @@ const { button, count, field, hint, nameOf, row, section, smallButton, thumbnail
 const MOST_MATCHES = 6;
 
 // There is none for an item of which only the first pictures are known.
-function undoing({ id, photos, photo_count: total }, changed) {
+function undoing({ id, photos, photo_count: total }, changed, redraw = () => refreshItem(id)) {
   if (total > photos.length) return null;
   return async () => {
     await revert(photos, changed);
-    list.update(id, await get(`items/${id}`));
-    await (list.has(id) ? changes.dispatchEvent(new Event("change")) : refreshAll());
+    await redraw();
     notify("It is as it was.");
   };
 }
@@ -170,7 +169,7 @@ export default class Editor {
         await refreshAll();
         const extra = Object.assign({}, ...[other, ...before.photos].map((one) => one.extra));
         const where = collection.frame === "plan" ? { x: 0, y: 0, floor: 0 } : { lat: 0, lon: 0 };
-        const undo = undoing(before, { ...where, category: 0, extra });
+        const undo = undoing(before, { ...where, category: 0, extra }, refreshAll);
         notify(`These pictures now belong to “${nameOf(other.photos[0])}”.`, { undo });
       });
     const match = (other) => {

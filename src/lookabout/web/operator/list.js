@@ -29,10 +29,14 @@ export class ItemList {
 
   // `item` is what has become of the one that had `id`, and null if it is gone.
   update(id, item) {
-    const old = this.#cards.get(id);
+    // An item goes by its first picture. If that has left it, `id` may now be another item's.
+    const key = this.has(item?.id) ? item.id : id;
+    const old = this.#cards.get(key);
     if (!old) return;
-    if (item) old.replaceWith(this.#card(item));
-    else old.hidden = true; // It keeps its place for an undo.
+    if (item) {
+      this.#cards.delete(key);
+      old.replaceWith(this.#card(item));
+    } else old.hidden = true; // It keeps its place for an undo.
     this.#sayIfEmpty();
   }
 

@@ -84,6 +84,13 @@ def test_eval_reports_every_row(cli, town, town_index, tmp_path):
         assert row["second_look_failure"] < row["first_look_failure"] / 2
 
 
+def test_a_walk_is_not_exported_over_its_own_table(cli, project):
+    table = project.table("file", "photos/0.jpg")
+    result = cli("track", project.build(table).folder, table, "--export", table)
+    assert table.read_text() == "file\nphotos/0.jpg"
+    assert_one_line_error(result, "it lists the photos")
+
+
 def test_labels_stay_text(cli, shops, tmp_path):
     photo = next(shops.rglob("*.jpg"))
     (tmp_path / "t.csv").write_text(f"path,label\n{photo},[/red]\x1b[2J\n")
@@ -101,6 +108,9 @@ def test_labels_stay_text(cli, shops, tmp_path):
         (("info", "index"), "does not exist"),
         (("add", ".", "."), "not a Lookabout index"),
         (("locate", "index", "a.jpg", "--near", "here"), "LAT,LON"),
+        (("eval", ".", "gone"), "gone does not exist"),
+        (("survey", "index", "--report", "gone/a.html"), "a folder that exists"),
+        (("serve", "new", "--port", "0", "--key", "key.pem"), "--key is for --certificate"),
     ],
 )
 def test_mistakes_give_one_line(cli, tmp_path, arguments, cause):

@@ -68,21 +68,12 @@ def build(
 
 
 @with_reading
-def scan(
-    source: Source,
-    json: Json = False,
-    *,
-    reading: Reading,
-) -> None:
+def scan(source: Source, json: Json = False, *, reading: Reading) -> None:
     """Show what build would read. Builds nothing."""
     from lookabout.photos.sources.summary import summary_of
 
     with progress_bars() as progress:
-        photos = lookabout.scan(
-            source,
-            progress,
-            **reading,
-        )
+        photos = lookabout.scan(source, progress, **reading)
     if json:
         for photo in photos:
             fields = {name: value for name, value in vars(photo).items() if name != "row"}
@@ -95,24 +86,15 @@ def scan(
 
 def _print_photos(photos: "list[Photo]") -> None:
     on_plan = any(photo.x is not None for photo in photos)
-    print_table(
-        (
-            "path",
-            *(("x", "y", "floor") if on_plan else ("lat", "lon")),
-            "heading",
-            "label",
-            "panorama",
-            "skipped",
-        ),
-        (
-            (
-                p.path,
-                *((p.x, p.y, p.floor) if on_plan else (_rounded(p.lat, 6), _rounded(p.lon, 6))),
-                *(_rounded(p.heading, 1), p.item, p.panorama and "yes", p.skipped),
-            )
-            for p in photos
-        ),
-    )
+
+    def cells(photo: "Photo") -> tuple[object, ...]:
+        on_earth = _rounded(photo.lat, 6), _rounded(photo.lon, 6)
+        place = (photo.x, photo.y, photo.floor) if on_plan else on_earth
+        heading = _rounded(photo.heading, 1)
+        return photo.path, *place, heading, photo.item, photo.panorama and "yes", photo.skipped
+
+    axes = ("x", "y", "floor") if on_plan else ("lat", "lon")
+    print_table(("path", *axes, "heading", "label", "panorama", "skipped"), map(cells, photos))
 
 
 @with_reading

@@ -34,7 +34,9 @@ def evaluate(
     checked_radius(radius)
     if report:
         check_writable(report)
-    if is_index(index) or not (index.exists() and queries.exists()):
+    if not queries.exists():  # Before any references are indexed.
+        raise lookabout.LookaboutError(f"{queries} does not exist")
+    if is_index(index) or not index.exists():
         _evaluate(lookabout.open(index), queries, bits, radius, report, json)
         return
     with TemporaryDirectory() as scratch:
@@ -77,8 +79,11 @@ def _evaluate(
 
 def survey(index: IndexFolder, report: Report = None, json: Json = False) -> None:
     """Show which places can be found, which are confused, and where to photograph next."""
+    from lookabout.reports.page import check_writable
     from lookabout.survey.report import summary, tables, write_survey
 
+    if report:
+        check_writable(report)
     opened = lookabout.open(index)
     places = opened.survey()
     if json:

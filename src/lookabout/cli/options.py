@@ -37,6 +37,7 @@ Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port
 Radius = Annotated[
     float | None, typer.Option(metavar="M", help="An answer within this many metres is correct.")
 ]
+Seconds = Annotated[float, typer.Option(metavar="S", help="Seconds between a video's frames.")]
 Public = Annotated[
     list[str] | None,
     typer.Option(

@@ -16,14 +16,11 @@ class QueryPhotos:
     """All are listed at once, so that an empty folder is an error before the first search."""
 
     def __init__(self, given: Sequence[Path], every_s: float) -> None:
+        self.given = given
         self._sources = [(path, *_named_pictures(path, every_s)) for path in given]
         self.names = [name for _, names, _ in self._sources for name in names]
         self.videos = [path for path in given if _is_video(path)]
         self.are_all_read = True
-
-    def check_not_among(self, output: Path) -> None:
-        if any(output.resolve() == path.resolve() for path, *_ in self._sources):
-            raise LookaboutError(f"cannot write {output}: it lists the photos; choose another name")
 
     def described(self, index: Index) -> Iterator[tuple[str, Shot]]:
         """One that cannot be read is reported, and the others go on."""
@@ -43,6 +40,11 @@ class QueryPhotos:
     def _report(self, problem: str) -> None:
         warn(f"lookabout: {problem}")
         self.are_all_read = False
+
+
+def check_not_among(output: Path, given: Sequence[Path]) -> None:
+    if any(output.resolve() == path.resolve() for path in given):
+        raise LookaboutError(f"cannot write {output}: it lists the photos; choose another name")
 
 
 def damage_of(path: Path, missing: int) -> str:

@@ -7,15 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import lookabout
-from lookabout.cli.options import IndexFolder
+from lookabout.cli.options import IndexFolder, Seconds
 from lookabout.cli.terminal import progress_bars, say
 from lookabout.errors import LookaboutError
 
 if TYPE_CHECKING:
     from lookabout.cli.query_photos import QueryPhotos
     from lookabout.reports.pairs import PairList
-
-Seconds = Annotated[float, typer.Option(metavar="S", help="Seconds between a video's frames.")]
 
 _PHOTOS_AT_ONCE = 4096
 
@@ -50,6 +48,7 @@ def signatures(
 def begin_pairs(
     file: Path, index: "lookabout.Index", photos: "QueryPhotos", root: Path | None
 ) -> "PairList":
+    from lookabout.cli.query_photos import check_not_among
     from lookabout.reports.page import check_writable
     from lookabout.reports.pairs import PairList
 
@@ -57,9 +56,9 @@ def begin_pairs(
     if file.suffix.lower() != ".txt":
         raise LookaboutError(f"cannot write {file}: name a .txt for the pairs")
     check_writable(file)
-    photos.check_not_among(file)
-    for video in photos.videos:
-        raise _frames_error(str(video))
+    check_not_among(file, photos.given)
+    if photos.videos:
+        raise _frames_error(str(photos.videos[0]))
     return PairList(photos.names, _files_of(index), root)
 
 

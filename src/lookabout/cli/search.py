@@ -9,8 +9,8 @@ from typing import Annotated
 import typer
 
 import lookabout
-from lookabout.cli.options import Advisor, IndexFolder, Json
-from lookabout.cli.research import Seconds, begin_pairs
+from lookabout.cli.options import Advisor, IndexFolder, Json, Seconds
+from lookabout.cli.research import begin_pairs
 from lookabout.cli.terminal import print_json, progress_bars, say, warn
 from lookabout.errors import LookaboutError
 
@@ -42,7 +42,7 @@ def locate(
     """Say where photos were taken, or what they show. Each is one search."""
     # A look's products are small. More threads would only spin, and on a busy machine stall it.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    from lookabout.cli.query_photos import QueryPhotos
+    from lookabout.cli.query_photos import QueryPhotos, check_not_among
     from lookabout.engines.plain import expecting
     from lookabout.search.inputs import checked_hints, parsed_fix
     from lookabout.search.runners_up import with_runners_up
@@ -59,7 +59,7 @@ def locate(
         from lookabout.cli import answer_files
 
         answer_files.check_name(export, opened, is_walk=False)
-        queries.check_not_among(export)
+        check_not_among(export, photos)
     paired = begin_pairs(pairs, opened, queries, image_root) if pairs else None
     count = top or _USUAL_CANDIDATES
     # One more for pairs, since a photo that the index has finds itself.
@@ -109,12 +109,13 @@ def track(
 ) -> None:
     """Place every photo or frame of a walk or a drive, without its GPS."""
     from lookabout.cli import answer_files
-    from lookabout.cli.query_photos import damage_of
+    from lookabout.cli.query_photos import check_not_among, damage_of
     from lookabout.photos.sources.sequences import pictures_of
 
     opened = lookabout.open(index)
     for path in export or ():
         answer_files.check_name(path, opened, is_walk=True)
+        check_not_among(path, [source])
     walk, rows = pictures_of(source, every), []
     with progress_bars() as progress:
         # A damaged video ends before its last name.

@@ -66,6 +66,8 @@ def serve(
 
     if token is not None and (len(token) < _SHORTEST_TOKEN or not token.isascii()):
         raise lookabout.LookaboutError(f"a token needs {_SHORTEST_TOKEN} or more ASCII characters")
+    if key and not certificate:
+        raise lookabout.LookaboutError("--key is for --certificate; give that too")
     chosen: dict[str, Any] = {
         "host_names": tuple(host_name or ()),
         "advisor": checked_choice("advisor", advisor, ADVISORS),

@@ -22,18 +22,8 @@ SIDES_DEG = {"shops": 0.0, "wall": 90.0, "fence": 180.0, "hedge": 270.0}
 
 _NAMES = (
     *("Anchor", "Bell", "Cedar", "Dove", "Ember", "Fountain", "Garnet", "Heron", "Ivy", "Juniper"),
-    *(
-        "Kiln",
-        "Lantern",
-        "Mill",
-        "Nettle",
-        "Orchard",
-        "Pepper",
-        "Quarry",
-        "Raven",
-        "Saddle",
-        "Tide",
-    ),
+    *("Kiln", "Lantern", "Mill", "Nettle", "Orchard", "Pepper", "Quarry", "Raven", "Saddle"),
+    "Tide",
 )
 _TRADES = ("BOOKS", "CAFE", "BAKERY", "TOYS", "MAPS", "HATS", "FRUIT", "INN", "SHOES", "MUSIC")
 # Corners, the radius halfway between them, and the turn in half steps.

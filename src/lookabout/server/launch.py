@@ -92,9 +92,10 @@ def _bound(host: str, port: int) -> socket.socket:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family)
     except OSError as error:
+        # A name that cannot be looked up has a negative number, for which the system has no words.
+        cause = os.strerror(number) if (number := error.errno or 0) > 0 else "no such host"
         raise LookaboutError(
-            f"cannot listen on {host}, port {port}: {os.strerror(error.errno or 0)}; "
-            "choose another --host or --port"
+            f"cannot listen on {host}, port {port}: {cause}; choose another --host or --port"
         ) from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

@@ -31,7 +31,7 @@ export default class WalkMap {
       ),
       element("div", { className: "map-controls" }, label),
     );
-    const onPlan = pictures[0].x !== null;
+    const onPlan = pictures[0].lat === null; // On the Earth, `x` may be any column of the table.
     const map = new PlaceMap(this.#parent, "Map of the walk", onPlan ? floorPictures : null);
     const marks = L.featureGroup().addTo(map.leaflet);
     const ends = [pictures[0], pictures.at(-1)];

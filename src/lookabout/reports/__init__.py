@@ -1,1 +1,1 @@
-"""Self-contained HTML pages. Every value goes through Jinja's escaping."""
+"""Files for people and other tools: self-contained HTML pages, spreadsheets and lists of pairs."""

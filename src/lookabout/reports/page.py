@@ -1,4 +1,4 @@
-"""Writing a page from a template."""
+"""Writing a page from a template. Every value goes through Jinja's escaping."""
 
 import base64
 import re

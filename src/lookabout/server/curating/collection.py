@@ -31,7 +31,7 @@ class Collection(BaseModel):
     name: str
     colour: str
     photos: int
-    items: int
+    items: int  # A photo of a place with no name is not among them.
     in_bin: int
     refit_due: bool
     lacks_network: bool  # The engine that suits the photos could not be downloaded.
@@ -61,10 +61,8 @@ def routes(index: Index, jobs: Jobs) -> APIRouter:
         with index.reading() as snapshot:
             tables = snapshot.tables
             # A fact that no photo has just now is still public if it was ticked.
-            unused = set(tables.setting(Columns).public) - set(
-                map(str.casefold, info.public_columns)
-            )
-            public = (*info.public_columns, *sorted(unused))
+            in_use = set(map(str.casefold, info.public_columns))
+            public = (*info.public_columns, *sorted(set(tables.setting(Columns).public) - in_use))
             return Collection(
                 **vars(tables.setting(Appearance)),
                 photos=info.photos,
@@ -75,10 +73,7 @@ def routes(index: Index, jobs: Jobs) -> APIRouter:
                 floor_names=tables.photos.floors() if info.frame == "plan" else [],
                 columns=[
                     Column(name=name, is_public=is_shown, is_always_public=is_public(name, ()))
-                    for is_shown, names in (
-                        (True, public),
-                        (False, info.private_columns),
-                    )
+                    for is_shown, names in ((True, public), (False, info.private_columns))
                     for name in names
                 ],
             )

@@ -124,6 +124,23 @@ def test_sync_leaves_what_its_source_does_not_speak_of(project, index):
     assert len(index.photos()) == 6
 
 
+@pytest.mark.parametrize("command", ["add", "sync"])
+def test_pictures_that_were_added_to_an_item_follow_it(project, index, command):
+    index.items.edit(1, title="Mine")
+    for number, item in ((5, 1), (6, 2)):
+        index.upload([("back.jpg", io.BytesIO(project.photo(number).read_bytes()))], item=item)
+    index.edit(6, artist="Its own", lat=10)
+    table = project.table(HEADER, ROWS[0], "photos/1.jpg,Irises,48,-30,Gogh", *ROWS[2:])
+    assert steps(getattr(index, command)(table))[2:] == [("change", "back.jpg", "title")] * 2
+    assert [list(index.items.get(number).photos) for number in (1, 2)] == [[1, 5], [2, 6]]
+    table = project.table(HEADER, "photos/0.jpg,Work 0,49,-30,", "photos/1.jpg,Irises,48,-30,Gogh")
+    getattr(index, command)(table)
+    first_back, second_back = (index.photos()[number] for number in (5, 6))
+    assert (first_back.lat, first_back.extra) == (49, {"title": "Work 0"})
+    assert (second_back.lat, set(second_back.extra.values())) == (10, {"Irises", "Its own"})
+    assert getattr(index, command)(table).steps == ()
+
+
 def test_a_table_alone_corrects_facts(project, index, tmp_path):
     (tmp_path / "mailed.csv").write_text("file,title,artist\n1.jpg,Irises,\n9.jpg,Unknown,\n")
     shutil.rmtree(project.folder)

@@ -65,6 +65,29 @@ def test_a_sidecar_is_read_and_is_no_table(index, send):
     )
 
 
+def taken(name, number, lat):
+    place = f'{{"geoData": {{"latitude": {lat}, "longitude": -30}}}}'
+    return (f"{name}.jpg", number), (f"{name}.jpg.json", place)
+
+
+def test_a_photo_that_is_sent_again_follows_its_sidecar(index, send):
+    send(*taken("Vase/1", 4, 47), *taken("Vase/2", 5, 47), ("6.jpg", 6))
+    lines = send(*taken("1", 4, 48), *taken("6", 6, 49), *taken("other", 5, 50))
+    assert [line[1] for line in lines[:3]] == ["changed", "changed", "added"]
+    places = [(photo.item, photo.lat) for photo in index.photos().values()]
+    assert places[3:] == [("Vase", 48), ("Vase", 47), (None, 49), (None, 50)]
+    assert len(list(index.folder.glob("uploads/**/*.jpg"))) == 4
+
+
+def test_photos_that_have_been_given_titles_are_still_duplicates(index, send):
+    files = *taken("4", 4, 47), ("Vase/1.jpg", 5)
+    send(*files)
+    index.items.edit(4, title="Irises")
+    index.items.edit(5, title="Urn")
+    assert [line[1] for line in send(*files)[:2]] == ["skipped", "skipped"]
+    assert send(("Jug/1.jpg", 5), ("7.jpg", 7))[0][1] == "added"
+
+
 def test_a_table_with_a_mistake_holds_its_photos_back(index, send):
     with pytest.raises(LookaboutError, match=r"^t\.csv, row 2: latitude"):
         send(("5.jpg", 5), ("t.csv", "file,lat,lon\n5.jpg,100,0"))
@@ -133,10 +156,6 @@ def test_one_row_titles_its_whole_item_and_no_files_name_stays_public(index, sen
 
 
 def test_a_folder_of_a_phones_photos_is_an_item_unless_it_is_a_walk(index, send):
-    def taken(name, number, lat):
-        place = f'{{"geoData": {{"latitude": {lat}, "longitude": -30}}}}'
-        return (f"{name}.jpg", number), (f"{name}.jpg.json", place)
-
     spots = ("Vase/1", 4, 47), ("Vase/2", 5, 47.0001), ("Day/1", 6, 47), ("Day/2", 7, 47.01)
     send(*(file for spot in spots for file in taken(*spot)))
     assert [photo.item for photo in index.photos().values()][3:] == ["Vase", "Vase", None, None]

@@ -9,13 +9,11 @@ from lookabout.building import merging, updates
 from lookabout.building.naming import Names
 from lookabout.errors import LookaboutError
 from lookabout.photos import facts
-from lookabout.photos.facts import FLOOR, HEADING, LABEL, POSITION
+from lookabout.photos.facts import FLOOR, LABEL, POSITION
 from lookabout.space.frames import Frame, Space
 from lookabout.store.photos import PhotoFile
 from lookabout.store.tables import Tables, changing
 from lookabout.types import Photo, Row
-
-_OF_ONE_PICTURE = {POSITION, FLOOR, HEADING, "sequence", "panorama"}
 
 
 @dataclass(frozen=True)
@@ -35,7 +33,7 @@ class Item:
         if not self.first.item:
             raise LookaboutError("an item needs a title before other pictures can join it")
         is_placed = photo.position and (photo.x is not None) == (frame == "plan")
-        own_only = _OF_ONE_PICTURE - (set() if is_placed else {POSITION, FLOOR})
+        own_only = merging.OF_ONE_PICTURE - (set() if is_placed else {POSITION, FLOOR})
         shared = {n: v for n, v in facts.facts_of(self.first).items() if n not in own_only}
         own = facts.facts_of(replace(photo, label=None))
         row = Row(frozenset(shared), frozenset({LABEL} - shared.keys()))

@@ -10,10 +10,13 @@ from typing import Any
 from lookabout.errors import LookaboutError
 from lookabout.photos import facts, sources
 from lookabout.photos.cells import as_text
-from lookabout.photos.facts import HEADING, LABEL, POSITION
+from lookabout.photos.facts import FLOOR, HEADING, LABEL, POSITION
 from lookabout.photos.sources.table import photo_of_fields
 from lookabout.store.photos import EDITED, UNKNOWN, UPLOADED, PhotoFile
 from lookabout.types import Photo, Row
+
+# The facts in which the pictures of one item may well differ.
+OF_ONE_PICTURE = {POSITION, FLOOR, HEADING, "sequence", "panorama"}
 
 _NO_ROW = Row(frozenset())
 # The facts that a file or its sidecar may give.
@@ -107,8 +110,7 @@ def spoken_of(given: Photo) -> Set[str]:
 def _relabelled(file: PhotoFile, new: PhotoFile) -> PhotoFile:
     """A label that no table gave follows the file's name, and yields to a title or a position."""
     label, paths = file.photo.label, (PurePath(one.absolute_path) for one in (file, new))
-    if new.photo.position or new.photo.title:
-        label = None
-    elif label and len({(path.parent.name, path.stem) for path in paths}) > 1:
+    is_renamed = label and len({(path.parent.name, path.stem) for path in paths}) > 1
+    if new.photo.position or new.photo.title or is_renamed:
         label = new.photo.label
     return replace(file, photo=sources.named(replace(file.photo, label=label)))

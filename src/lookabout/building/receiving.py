@@ -76,7 +76,7 @@ def _take_in(
                 item, frame = item_of(tables, item_id), tables.setting(Space).frame
                 photos = [photo if photo.skipped else item.joined(photo, frame) for photo in photos]
             identified = identify(photos, UPLOADED, progress)
-            chosen = select(identified, tables)
+            chosen = select(uploads.as_sent_again(identified, tables), tables)
             of_rows = corrections.correct(contents.rows, tables, chosen, by_name=not photos)
             part_namesakes(chosen, tables)
         report = updates.apply(chosen, index, work, progress, in_parallel)

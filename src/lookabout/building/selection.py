@@ -149,15 +149,22 @@ def _choose_change(old: PhotoFile, new: PhotoFile, is_owned: bool, chosen: Selec
 def _is_copy(file: PhotoFile, twin: PhotoFile) -> bool:
     """The same bytes are no copy if they stand for another item, or at another position."""
     photo, other = file.photo, twin.photo
-    is_named = is_named_by_table(file) or (
-        file.source == twin.source and not merging.is_named_after_its_file(file)
-    )
     is_placed = photo.position and (
         facts.POSITION in file.origins or facts.POSITION not in twin.origins
     )
-    is_other_item = is_named and photo.item != other.item
     is_other_place = is_placed and (photo.position, photo.floor) != (other.position, other.floor)
-    return not (is_other_item or is_other_place)
+    return not (is_other_item(file, twin) or is_other_place)
+
+
+def is_other_item(file: PhotoFile, twin: PhotoFile) -> bool:
+    """By its table, or by its folder: the twin's item may have been given a title since."""
+    is_named_by_folder = (
+        file.source == twin.source
+        and bool(file.photo.label)
+        and not merging.is_named_after_its_file(file)
+        and PurePath(file.absolute_path).parent.name != PurePath(twin.absolute_path).parent.name
+    )
+    return (is_named_by_table(file) or is_named_by_folder) and file.photo.item != twin.photo.item
 
 
 def part_namesakes(chosen: Selection, index: Tables | None) -> None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from lookabout.building import changes, intake, merging
+from lookabout.building.following import add_followers
 from lookabout.building.identity import identify
 from lookabout.building.intake import Job
 from lookabout.building.ownership import named_as_in_their_collection
@@ -36,6 +37,7 @@ def add(
     with workspace(index.folder) as work:
         with index.tables() as tables:
             chosen = select(identified, tables)
+            add_followers(chosen, tables)
         report = apply(chosen, index, work, progress, mapper)
     if not report.added + chosen.known:
         raise nothing_usable(report.skipped)
@@ -56,6 +58,7 @@ def sync(
     with workspace(index.folder) as work:
         with index.tables() as tables:
             chosen = select(identified, tables, is_sync=True)
+            add_followers(chosen, tables)
         if not force:
             _check_is_all_there(chosen, source)
         planned = chosen.report()

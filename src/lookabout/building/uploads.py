@@ -1,6 +1,7 @@
 """Files that came over the network. They have no other home, so the index's folder keeps them."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -9,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from lookabout.building import updates
+from lookabout.building import merging, updates
 from lookabout.building.identity import identify
-from lookabout.building.selection import select
+from lookabout.building.selection import is_other_item, select
 from lookabout.errors import SourceError
 from lookabout.photos import sources
 from lookabout.space.frames import Space
@@ -27,6 +28,29 @@ def purge(index: Path, photos: Iterable[str | int] | None) -> int:
         tables.bin.remove(np.array([file.id for file in files]))
         delete_unused(tables, [file.absolute_path for file in files])
     return len(files)
+
+
+def as_sent_again(sent: Sequence[PhotoFile], tables: Tables) -> list[PhotoFile]:
+    """`sent`, where an earlier upload with a new sidecar or track has that upload's path.
+
+    Each batch has a folder of its own, so it would else count as a second photo, taken elsewhere.
+    """
+    namesakes = defaultdict(list)
+    stored = tables.photos.files("sha256", [file.sha256 for file in sent]).values()
+    for file in (*sent, *(old for old in stored if old.source == UPLOADED)):
+        namesakes[file.sha256, Path(file.absolute_path).name].append(file)
+
+    def at_its_old_path(file: PhotoFile) -> PhotoFile:
+        _, *others = namesakes[file.sha256, Path(file.absolute_path).name]
+        if file.photo.row or len(others) != 1 or not (old := others[0]).id:
+            return file
+        if is_other_item(file, old) or not merging.has_other_tags(old, file):
+            return file
+        label = None if merging.is_named_after_its_file(old) else old.photo.label
+        photo = replace(file.photo, path=old.photo.path, label=label)
+        return replace(file, photo=photo, absolute_path=old.absolute_path)
+
+    return list(map(at_its_old_path, sent))
 
 
 def beside(

@@ -129,6 +129,12 @@ def test_one_photo_gets_no_empty_plots_and_json_keeps_its_fields(project, tmp_pa
         assert meaningless not in page
 
 
+def test_queries_that_name_no_floor_are_told_that_it_matters(project):
+    index = project.build(project.table("file,x,y,floor", "photos/0.jpg,0,9,G"))
+    with pytest.raises(lookabout.LookaboutError, match="on the same floor"):
+        QuerySet(index, project.table("file,x,y", "photos/0.jpg,0,9"), no_progress)
+
+
 def test_wrong_finds_are_tabulated_when_nothing_is_right():
     row = FirstLook("whole photo", False, 1, 25, 0, (0, 0), 0, 0, 0, None, found_correct=0.0)
     assert list(tabulate([row], 6))[1][1:] == (

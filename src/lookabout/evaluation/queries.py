@@ -48,7 +48,6 @@ class QuerySet:
         index: Index,
         source: Path,
         progress: Progress,
-        seed: int = 0,
         most_photos: int | None = None,
         radius_m: float | None = None,
     ) -> None:
@@ -59,7 +58,7 @@ class QuerySet:
         self._described: dict[tuple[str, float | None], Shot] = {}
         self._panorama = lru_cache(maxsize=2)(_read_panorama)
 
-        random = np.random.default_rng(seed)
+        random = np.random.default_rng(0)
         self.queries: list[Query] = []
         photos = sources.scan(source, progress, role="queries")
         photos = photos[:: max(len(photos) // (most_photos or len(photos)), 1)]
@@ -68,9 +67,10 @@ class QuerySet:
             progress("Describing queries", done + 1, len(photos))
         self.skipped = len({p.path for p in photos} - {q.photo.path for q in self.queries})
         if not any(query.correct_ids for query in self.queries):
+            floor = ", on the same floor" if self.references.on_plan.any() else ""
             raise SourceError(
                 f"no query in {source} has the label of a reference or, where it has no label, "
-                f"is within {self.radius_m:g} m of one"
+                f"is within {self.radius_m:g} m of one{floor}"
             )
 
     def poses_of(self, photo_ids: Sequence[int] | Ints) -> Poses:

@@ -65,7 +65,8 @@ def unpack(data: bytes, fingerprint: str) -> Packet:
 
     rest = data[2:-2]
     fix = heading = turned_deg = None
-    if len(rest) < 6 * bool(flags & _HAS_FIX) + (flags & (_HAS_HEADING | _HAS_TURN)).bit_count():
+    angles = (flags & (_HAS_HEADING | _HAS_TURN)).bit_count()
+    if len(rest) < FIX_BYTES * bool(flags & _HAS_FIX) + angles:
         raise PacketError("the packet is garbled: it is shorter than its header")
     if flags & _HAS_FIX:
         fix, rest = unpack_fix(rest[:FIX_BYTES]), rest[FIX_BYTES:]

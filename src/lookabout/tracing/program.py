@@ -1,4 +1,4 @@
-"""A program: for each routine, a tree of steps. web/search/program.js follows them.
+"""A program: for each routine, a tree of steps. web/library/program.js follows them.
 
 A routine is run once for each way through its branches. Where it branches, calls or returns there
 is a step, whose graph works out the arrays that the step needs.

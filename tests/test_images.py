@@ -35,6 +35,15 @@ def test_sixteen_bit_grey_is_scaled_and_transparency_is_white():
     assert (decoding.read_pixels(saved(Image.new("RGBA", (8, 8)), "PNG")) == 255).all()
 
 
+@pytest.mark.parametrize(
+    ("dtype", "white"), [("f4", 1), ("f4", 255), ("i4", 255), ("i4", 65535), ("i4", 2**31 - 1)]
+)
+def test_grey_of_32_bits_is_scaled(dtype, white):
+    shades = np.array([[0, white / 2, white]]).astype(dtype)
+    pixels = decoding.read_pixels(saved(Image.fromarray(shades), "TIFF"))
+    assert pixels[0, :, 0].tolist() == pytest.approx([0, 127, 255], abs=1)
+
+
 @pytest.mark.parametrize("kind", ["JPEG", "PNG"])
 def test_a_thin_line_keeps_a_pixel(kind):
     for size, shape in (((3000, 2), (1, 512, 3)), ((2, 3000), (512, 1, 3))):

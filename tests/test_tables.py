@@ -149,6 +149,26 @@ def test_a_plan_in_another_unit(read, unit, metres):
     assert photo.x == pytest.approx(metres)
 
 
+def test_a_plans_unit_may_be_given_for_either_axis_but_not_two_ways(read):
+    assert read("file,x,y (cm)\na.jpg,100,200")[0].position == (1, 2)
+    assert read("file,Easting (ft),Northing (ft)\na.jpg,10,0")[0].x == pytest.approx(3.048)
+    with pytest.raises(LookaboutError, match="x in m and y in cm"):
+        read("file,x (m),y (cm)\na.jpg,1,200")
+
+
+def test_empty_degrees_do_not_hide_a_plan(read):
+    (photo,) = read("file,lat,lon,x,y,floor\na.jpg,,,10,20,G")
+    assert (photo.x, photo.y, photo.floor, photo.extra) == (10, 20, "G", {})
+
+
+def test_columns_of_one_name_are_all_kept(read):
+    header = "file,Title,Note,Note,Note (2),TITLE"
+    (photo,) = read(f"{header}\na.jpg,Irises,one,two,three,Iris\n{header}")
+    assert (photo.title, photo.extra["Note"]) == ("Irises", "one")
+    assert sorted(photo.extra.values()) == ["Iris", "Irises", "one", "three", "two"]
+    assert len(set(map(str.casefold, photo.extra))) == 5
+
+
 def test_a_column_may_say_plan_in_any_case(read):
     (photo,) = read("file,x (cm),y (cm),floor,crs\na.jpg,100,200,G,Plan")
     assert (photo.x, photo.y, photo.floor) == (1, 2, "G")

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, nullcontext
 from itertools import product
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 import numpy as np
 import pillow_heif
@@ -45,6 +45,7 @@ _USUAL_HEIF, _COSTLY_HEIF_FACTOR = ("RGB", 8, 420), 4
 _LARGE_BYTES = 100_000_000
 _TILE_PX = 512
 _MOST_SCANS = 200
+_USUAL_WHITES = (1, 255, 65535)
 _START_OF_JPEG = b"\xff\xd8\xff"
 # What sets each EXIF orientation upright. From 5 on, width and height change places.
 _UPRIGHT = {
@@ -251,6 +252,10 @@ def _decoded(photo: PhotoLike, image: Image.Image, side_px: int, is_large: bool)
     if image.mode == "RGB":
         return image
     image.load()  # A TIFF is turned upright here, which changes its size.
+    if image.mode in ("I", "F"):  # Such a file does not say which value is white.
+        brightest = cast(float, image.getextrema()[1])
+        scale = 255 / next((white for white in _USUAL_WHITES if brightest <= white), brightest)
+        image = image.point(lambda value: value * scale).convert("L")
     return _reduced_rgb(image.size, image.crop, side_px)
 
 

@@ -58,14 +58,15 @@ def layout_of(
     if system:
         crs = coordinates.crs_name(next(columns.cells(system["crs"]), None))
     # One way of giving positions is read, and the columns of any other are plain facts.
-    if degrees and not (crs == PLAN and axes):
+    has_degrees = degrees and (not rows or any(columns.cells(degrees["lat"])))
+    if degrees and not (axes and (crs == PLAN or not has_degrees)):
         sides = {axis: columns.side(degrees[axis]) for axis in _AXES}
         return Layout(header, at | degrees | point, crs or WGS84, sides)
     floor = columns.first("floor")
     if point and not (axes and crs == PLAN):
         return Layout(header, at | point | system | (floor if crs == PLAN else {}), crs or WGS84)
-    named = column_names.units_in(columns.notes(axes["x"])) if axes else set()
-    unit_m = next((size for unit, size in column_names.METRES_IN.items() if unit in named), None)
+    units_of = [column_names.units_in(columns.notes(column)) for column in axes.values()]
+    named, unit_m = set().union(*units_of), _unit_m(units_of)
     crs = crs or (WGS84 if "deg" in named else None)
     if not axes or "px" in named:
         return Layout(header, at)
@@ -153,6 +154,15 @@ class _Columns:
         spread = max(max(values) - min(values) for values in (xs, ys))
         is_fine = any(round(value, _MANY_DECIMALS - 1) != value for value in (*xs, *ys))
         return max(map(abs, xs + ys)) > _FAR and spread < _NARROW and (spread > 0 or is_fine)
+
+
+def _unit_m(units_of_axes: Sequence[set[str]]) -> float | None:
+    """That of x and y, if either names one. An easting is in metres unless it says otherwise."""
+    lengths = (named & column_names.METRES_IN.keys() for named in units_of_axes)
+    units = [min(named - {"m"}, default="m") for named in lengths if named]
+    if len(set(units)) > 1:
+        raise ValueError(f"has x in {units[0]} and y in {units[1]}; give both in one unit")
+    return column_names.METRES_IN[units[0]] if units else None
 
 
 def _as_number(cell: str) -> float | None:

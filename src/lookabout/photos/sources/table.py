@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import count
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -47,7 +48,7 @@ def photos_under(
     named = [cells for (_, cells), has_name in zip(filled, naming, strict=True) if has_name]
     units = [cells for _, cells in filled[: naming.index(True) if named else 1]]
     try:
-        layout = layout_of(header, named or [cells for _, cells in filled], units, crs)
+        layout = layout_of(_distinct(header), named or [cells for _, cells in filled], units, crs)
     except ValueError as error:
         raise SourceError(f"{table} {error}") from error
     sample = [cells for _, cells in filled[:: len(filled) // _SAMPLED_ROWS + 1]]
@@ -73,6 +74,18 @@ def photo_of_fields(fields: Mapping[str, str]) -> Photo:
 def floor_name(cell: str | None) -> str | None:
     """A program that writes numbers may give floor 2 as 2.0."""
     return re.sub(r"^(-?\d{1,4})[.,]0+$", r"\1", cell) if cell else None
+
+
+def _distinct(header: tuple[str, ...]) -> tuple[str, ...]:
+    """A name that comes again is numbered, so that no column hides another."""
+    taken, names = set(map(str.casefold, header)), list(header)
+    numbers: dict[str, Iterator[int]] = {}
+    for at, name in enumerate(header):
+        if name and name.casefold() in numbers:
+            numbered = (f"{name} ({number})" for number in numbers[name.casefold()])
+            names[at] = next(one for one in numbered if one.casefold() not in taken)
+        numbers.setdefault(name.casefold(), count(2))
+    return tuple(names)
 
 
 def _path_column(header: tuple[str, ...], sample: Rows, files: Files) -> int | None:

@@ -49,7 +49,7 @@ def library(folder, photo):
     yield "receive", quick(lambda: index.session().receive(packet))
     yield "advice", quick(session.advice)
     yield "survey", once(index.survey)
-    yield "track 10 photos", once(index.track, [photo] * 10)
+    yield "track 10 photos", once(lambda: list(index.track([photo] * 10)))
     yield "find by text", quick(index.items.find, "no such words")
     counter = itertools.count()
     yield "edit", quick(lambda: index.edit(1, description=str(next(counter))))

@@ -13,6 +13,11 @@ from lookabout.store.tables import Tables
 from lookabout.types import Ints, Progress
 
 _BATCH_VIEWS = 1 << 15
+_STAGES = {
+    Kind.LEAF: "Listing by likeness",
+    Kind.TILE: "Listing by place",
+    Kind.TAG: "Listing by category",
+}
 
 
 def enlist(tables: Tables, tree: Tree, view_ids: Ints, progress: Progress, to_annex: bool) -> Poses:
@@ -29,9 +34,7 @@ def enlist(tables: Tables, tree: Tree, view_ids: Ints, progress: Progress, to_an
     for kind, keys in _keys(poses, np.concatenate(leaves)).items():
         # In order of key, so that each list is written about once.
         order = np.argsort(keys, kind="stable")[np.count_nonzero(keys < 0) :]
-        for rows in map(
-            np.sort, batches(order, _BATCH_VIEWS, f"Listing by {kind.name.lower()}", progress)
-        ):
+        for rows in map(np.sort, batches(order, _BATCH_VIEWS, _STAGES[kind], progress)):
             listed = view_ids[rows]
             tables.lists.append(kind, keys[rows], listed, _entries(tables, listed), to_annex)
     return poses

@@ -104,6 +104,27 @@ def test_a_form_with_more_than_a_photo_says_so(server, more):
     assert (reply.status_code, "takes one file" in reply.text) == (422, True)
 
 
+@pytest.mark.parametrize(
+    ("path", "body", "kind", "remedy"),
+    [
+        ("collection", r'{"name": "Cut \ud83d"}', "application/json", "half of a character"),
+        ("items/1", r'{"extra": {"a": "\ud83d"}}', "application/json", "half of a character"),
+        ("items/1", '{"title": ', "application/json", "not valid JSON"),
+        ("items/1", '{"title": "Irises"}', "text/plain", "Content-Type: application/json"),
+    ],
+)
+def test_a_change_that_cannot_be_read_says_why(server, path, body, kind, remedy):
+    headers = server.signed | {"Content-Type": kind}
+    reply = server.http.patch(f"/api/{path}", content=body, headers=headers)
+    assert (reply.status_code, remedy in reply.text) == (422, True)
+    assert server.http.get("/api/about").status_code == 200
+
+
+def test_advice_with_no_visit_names_the_header(server):
+    reply = server.http.post("/api/advice")
+    assert (reply.status_code, "Lookabout-Visit" in reply.text) == (400, True)
+
+
 def test_the_token_is_kept_privately_even_with_no_home(tmp_path):
     (tmp_path / "home").touch()
     folder = keys_folder(tmp_path / "home" / "lookabout", tmp_path)

@@ -27,8 +27,9 @@ from lookabout.server.tally import Tally
 from lookabout.session import Session
 from lookabout.types import Advice, Answer
 
+_VISIT = "Lookabout-Visit"
 # Positions travel in headers, since proxies write addresses to their logs.
-Visit = Annotated[str | None, Header(alias="Lookabout-Visit", description="From the last reply")]
+Visit = Annotated[str | None, Header(alias=_VISIT, description="From the last reply")]
 Near = Annotated[str | None, Header(alias="Lookabout-Near", description="LAT,LON[,ACCURACY_M]")]
 Category = Annotated[str | None, Query(description="A category that the visitor is in")]
 Advisor = Annotated[str | None, Query(description=f"One of: {', '.join(ADVISORS)}")]
@@ -101,7 +102,9 @@ def routes(index: Index, tally: Tally, usual_advisor: str) -> APIRouter:
         return reply(request, answer, search)
 
     def advised(request: Request, search: Session, advisor: str | None, rejects: bool) -> Advice:
-        """The paper's advisors read the whole index, which no visitor may make a large one do."""
+        if not request.headers.get(_VISIT):
+            raise HTTPException(400, f"look first, then send its `visit` as the header {_VISIT}")
+        # The paper's advisors read the whole index, which no visitor may make a large one do.
         is_cheap = advisor in (None, "expected", usual_advisor)
         if not (is_cheap or is_operator(request) or index.info().views <= SMALL_INDEX_VIEWS):
             raise HTTPException(403, "in so large an index, that advisor needs the token")

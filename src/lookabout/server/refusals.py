@@ -21,8 +21,7 @@ _log = logging.getLogger("lookabout")
 
 def refusal_of(error: BaseException) -> tuple[int, str]:
     if isinstance(error, RequestValidationError):
-        first = error.errors()[0]
-        return 422, f"{first['loc'][-1]}: {first['msg']}"
+        return 422, _first_mistake(error)
     if isinstance(error, UnknownPhotoError):
         return 404, "there is no such photo; it may have been removed or put back elsewhere"
     if isinstance(error, StoreError):
@@ -37,6 +36,15 @@ def refusal_of(error: BaseException) -> tuple[int, str]:
 async def reply_to(request: Request, error: Exception) -> Response:
     status, detail = refusal_of(error)
     return JSONResponse({"detail": detail}, status)
+
+
+def _first_mistake(error: RequestValidationError) -> str:
+    first = error.errors()[0]
+    if first["type"] == "json_invalid":
+        return f"the body is not valid JSON, from character {first['loc'][-1]}"
+    if isinstance(error.body, bytes):  # FastAPI parses only what is said to be JSON.
+        return "send the body as JSON, with the header Content-Type: application/json"
+    return f"{first['loc'][-1]}: {first['msg']}"
 
 
 def _cause_of(error: StoreError) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, Field
 
 from lookabout.building.recipe import NO_NETWORK
 from lookabout.index import Index
@@ -13,6 +13,7 @@ from lookabout.photos.sources.column_names import COLUMN_NAMES
 from lookabout.server import settings
 from lookabout.server.bodies import photo_chunks
 from lookabout.server.curating.jobs import AS_JOB, Jobs
+from lookabout.server.curating.records import Given
 from lookabout.server.monitoring import Health
 from lookabout.server.replies import RAW_BODY
 from lookabout.store.settings import Appearance, Columns
@@ -42,13 +43,11 @@ class Collection(BaseModel):
     most_upload_bytes: int = settings.MAX_UPLOAD_BYTES
 
 
-class Choices(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class Choices(Given):
     name: str | None = None
     colour: str | None = None
-    public: list[str] = []
-    private: list[str] = []
+    public: list[str] = Field(default_factory=list)
+    private: list[str] = Field(default_factory=list)
 
 
 def routes(index: Index, jobs: Jobs) -> APIRouter:

@@ -1,11 +1,12 @@
 """Photos and items as the operator's JSON has them."""
 
+import json
 import os
 from collections.abc import Mapping
 from typing import Annotated, Any
 
 from fastapi import Path
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from lookabout.building.items import Item
 from lookabout.index import Index
@@ -17,10 +18,24 @@ Id = Annotated[int, Path(ge=1, lt=2**31)]
 PAGE = 60
 
 
-class Changes(Place):
-    """What is left out stays, and null removes a fact. `extra` has a table's other columns."""
+class Given(BaseModel):
+    """A request's body whose text is stored."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_whole_characters(cls, body: Any) -> Any:
+        """JSON can hold half an emoji, as JavaScript cuts text, but no reply could then show it."""
+        try:
+            json.dumps(body, ensure_ascii=False, default=str).encode()
+        except UnicodeEncodeError:
+            raise ValueError("a text has half of a character; send it whole") from None
+        return body
+
+
+class Changes(Place, Given):
+    """What is left out stays, and null removes a fact. `extra` has a table's other columns."""
 
     label: str | None = None
     title: str | None = None

@@ -26,7 +26,7 @@ def by_definition(checks, ours, every):
         own, *others = (widened(check.part_of(one)) for one in (ours, *every))
         figures = [compared(check, own, one) for one in others]
         found.append(verification_of(check, np.concatenate(figures), own))
-    return weighed(checks, found)
+    return weighed([check.bonus_weight for check in checks], found)
 
 
 def test_the_engines_loops_agree_with_their_definitions(town, loaded, blank):

@@ -50,6 +50,10 @@ class Panorama:
     roll_deg: float = 0.0
     is_cylindrical: bool = False
 
+    @property
+    def goes_round(self) -> bool:
+        return self.width_deg > 359
+
 
 @dataclass(frozen=True)
 class Row:

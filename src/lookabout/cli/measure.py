@@ -84,6 +84,10 @@ def survey(index: IndexFolder, report: Report = None, json: Json = False) -> Non
 
     if report:
         check_writable(report)
+        if report.suffix.lower() == ".geojson":
+            raise lookabout.LookaboutError(
+                f"name the page, as in {report.with_suffix('.html')}; its GeoJSON goes beside it"
+            )
     opened = lookabout.open(index)
     places = opened.survey()
     if json:

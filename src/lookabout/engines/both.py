@@ -5,9 +5,8 @@ The two signatures stand side by side in one sparse vector, so one search and on
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, ClassVar
-
-import numpy as np
 
 from lookabout.compute.names import from_folder, in_folder
 from lookabout.compute.signatures import side_by_side
@@ -19,6 +18,7 @@ from lookabout.engines.protocol import (
     Trainer,
     UsualWrong,
     Verification,
+    weighed,
 )
 from lookabout.space.poses import Poses
 from lookabout.space.radius import Radius
@@ -83,7 +83,7 @@ class BothEngine(BothExtractor):
         self._parts = {"learned": learned, "words": words}
         self.inputs = {f"{name}/": part.inputs[""] for name, part in self._parts.items()}
         self.checks = tuple(
-            check._replace(folder=f"{name}/", weight=1 / len(weights), bonus_weight=weight)
+            check._replace(folder=f"{name}/", bonus_weight=weight)
             for name, weight in weights.items()
             for check in self._parts[name].checks
             if words.checks  # Words that were asked not to verify leave nothing to be sure by.
@@ -120,18 +120,15 @@ class BothEngine(BothExtractor):
             name: self._parts[name].verify(from_folder(name, query), _PartOf(name, references))
             for name in self._bonus_weights
         }
-        bonus = np.sum([self._bonus_weights[name] * found[name].bonus for name in found], axis=0)
         words = found["words"]
 
         def bearings(first: Arrays, second: Arrays, lens: Lens | None) -> Bearings | None:
             ours, theirs = (from_folder("words", one) for one in (first, second))
             return words.bearings(ours, theirs, lens) if words.bearings else None
 
-        from_afar = self._bonus_weights["words"] * words.from_afar
         pairs = found["learned"].pairs if "learned" in found else None
-        each = [one.evidence for one in found.values() if one.evidence is not None]
-        evidence = np.mean(each, axis=0) if self.checks else None
-        return Verification(bonus, evidence, words.sighting, from_afar, bearings, pairs)
+        together = weighed(list(self._bonus_weights.values()), list(found.values()))
+        return replace(together, sighting=words.sighting, bearings=bearings, pairs=pairs)
 
 
 class _PartOf(Sequence[Arrays]):

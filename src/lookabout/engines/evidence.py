@@ -38,7 +38,6 @@ class Check(NamedTuple):
     kind: Literal["patches", "features"]
     width: int  # the bits of a code
     folder: str = ""  # of its arrays in the details
-    weight: float = 1.0
     bonus_weight: float = 1.0
 
     def part_of(self, details: Arrays) -> Arrays:

@@ -132,11 +132,11 @@ def described(engine: Engine, pixels: Pixels) -> Description:
     return engine.describe(engine.extract(pixels))
 
 
-def weighed(checks: Sequence[Check], found: Sequence[Verification]) -> Verification:
-    """Several checks' findings as one."""
-    bonus = evidence = from_afar = cast(Floats, 0.0)
-    for check, one in zip(checks, found, strict=True):
-        bonus = bonus + check.bonus_weight * one.bonus
-        from_afar = from_afar + check.bonus_weight * one.from_afar
-        evidence = evidence + check.weight * cast(Floats, one.evidence)
+def weighed(bonus_weights: Sequence[float], found: Sequence[Verification]) -> Verification:
+    """Several checks' findings as one. Its evidence is their mean, if each has any."""
+    bonus = from_afar = cast(Floats, 0.0)
+    for weight, one in zip(bonus_weights, found, strict=True):
+        bonus, from_afar = bonus + weight * one.bonus, from_afar + weight * one.from_afar
+    shares = [one.evidence / len(found) for one in found if one.evidence is not None]
+    evidence = cast(Floats, sum(shares)) if len(shares) == len(found) else None
     return Verification(bonus, evidence, from_afar=from_afar)

@@ -116,7 +116,7 @@ class QuerySet:
             lat, lon = geo.moved(photo.lat, photo.lon, *random.normal(0, GPS_NOISE_M, 2)).tolist()
             fix = (lat, lon)
         yaws: list[float | None] = [None]
-        if photo.panorama and photo.panorama.width_deg > 359:
+        if photo.panorama and photo.panorama.goes_round:
             start_deg = int(random.integers(360))
             yaws = [start_deg + 360 / VIEWS_PER_PANORAMA * n for n in range(VIEWS_PER_PANORAMA)]
         elif photo.panorama:

@@ -129,7 +129,7 @@ def first_looks(
     queries: QuerySet, bits: int | None, compass: bool, progress: Progress
 ) -> list[Visit]:
     """One visit for each view of each full panorama."""
-    turnable = [q for q in queries.queries if q.photo.panorama and q.photo.panorama.width_deg > 359]
+    turnable = [q for q in queries.queries if q.photo.panorama and q.photo.panorama.goes_round]
     visits = []
     for seed, query in enumerate(turnable):
         visitor = Visitor(queries, query, bits, compass, seed)

@@ -22,7 +22,7 @@ def read_panorama(photo: PhotoLike, panorama: Panorama) -> Pixels:
 
 def view_yaws(panorama: Panorama) -> list[float]:
     """The centres of the overlapping views that cover a panorama, from its heading."""
-    if panorama.width_deg > 359:
+    if panorama.goes_round:
         return np.arange(0, 360, VIEW_STEP_DEG).tolist()  # type: ignore[no-any-return]
     spare_deg = max(panorama.width_deg - VIEW_FOV_DEG, 0)
     offsets = np.linspace(-spare_deg, spare_deg, math.ceil(spare_deg / VIEW_STEP_DEG) + 1) / 2
@@ -46,7 +46,7 @@ def cut_view(
     from_middle = (azimuth + np.float32(yaw_deg - middle_deg + 180)) % 360 - 180
     x = from_middle * px_per_deg + (width - 1) / 2
     y = _rows(panorama, elevation, height) - 0.5
-    border = cv2.BORDER_WRAP if panorama.width_deg > 359 else cv2.BORDER_REPLICATE
+    border = cv2.BORDER_WRAP if panorama.goes_round else cv2.BORDER_REPLICATE
     view = cv2.remap(pixels, x, y.clip(0, height - 1), cv2.INTER_LINEAR, borderMode=border)
     return np.asarray(view, np.uint8)
 

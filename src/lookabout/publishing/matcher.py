@@ -93,7 +93,7 @@ class PhoneMatcher(Matcher):
             ours = check.part_of(details)
             figures = each(_compared, view_ids.size, check, ours, view_ids)
             found.append(verification_of(check, figures, ours, skipped))
-        return weighed(self._checks, found)
+        return weighed([check.bonus_weight for check in self._checks], found)
 
 
 def compared(check: Check, ours: Arrays, theirs: Arrays) -> Floats:

@@ -94,4 +94,4 @@ class _Encoding:
         checks = self._engine.checks
         pairs = [(one, one.part_of(details), one.part_of(theirs)) for one in checks]
         found = [verification_of(c, compared(c, ours, other), ours) for c, ours, other in pairs]
-        return {"evidence": weighed(checks, found).evidence}
+        return {"evidence": weighed([check.bonus_weight for check in checks], found).evidence}

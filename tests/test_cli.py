@@ -111,6 +111,7 @@ def test_labels_stay_text(cli, shops, tmp_path):
         (("eval", ".", "gone"), "gone does not exist"),
         (("survey", "index", "--report", "gone/a.html"), "a folder that exists"),
         (("survey", "index", "--report", "a.geojson"), "name the page, as in a.html"),
+        (("serve", "new", "--new-token", "--token", "x" * 30), "leave out --token"),
         (("serve", "new", "--port", "0", "--key", "key.pem"), "--key is for --certificate"),
     ],
 )

@@ -91,6 +91,7 @@ def test_what_cannot_be_published_is_refused_with_nothing_written(
         "index.html is not Lookabout's": lambda: index.publish(tmp_path / "mine"),
         "holds the index": lambda: index.publish(tmp_path),
         "is no colour": lambda: index.publish(tmp_path / "new", colour="red;}"),
+        "is not UTF-8": lambda: index.publish(tmp_path / "new", name="caf\udce9"),
         "the page's words": lambda: index.publish(published),
     }
     for message, publish in refused.items():

@@ -32,6 +32,8 @@ def set_appearance(folder: Path, name: str | None, colour: str | None) -> None:
     """None keeps what there is."""
     if name is not None and not 0 < len(name.strip()) <= _LONGEST_NAME:
         raise LookaboutError(f"a name has 1 to {_LONGEST_NAME} characters")
+    if re.search("[\\ud800-\\udfff]", name or ""):
+        raise LookaboutError("the name is not UTF-8; type it again")
     with reading(folder) as tables:
         old = tables.setting(Appearance)
     try:

@@ -78,8 +78,8 @@ def _measure(tables: Tables, photo_ids: Ints, region: References, rival_views: i
         return
     # A photo with no neighbours is judged by what is usual, which these few others show.
     typical = np.random.default_rng(0).permutation(len(places))[:_TYPICAL_PLACES]
-    needed = np.union1d(np.flatnonzero(wanted), blended_places(places, radius)[wanted])
-    needed = np.union1d(needed, typical)
+    rows = np.flatnonzero(wanted)
+    needed = np.union1d(np.union1d(rows, typical), blended_places(places, radius, rows))
     asked = np.flatnonzero(np.isin(poses.photo_number, needed))
     poses, held_out = poses[asked], saliency.hold_out(region, asked, radius, rival_views)
     measures = saliency.view_saliency(held_out)

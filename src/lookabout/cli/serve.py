@@ -66,6 +66,10 @@ def serve(
 
     if token is not None and (len(token) < _SHORTEST_TOKEN or not token.isascii()):
         raise lookabout.LookaboutError(f"a token needs {_SHORTEST_TOKEN} or more ASCII characters")
+    if new_token and (token or read_only):
+        raise lookabout.LookaboutError(
+            "--new-token is for the kept token; leave out --token, LOOKABOUT_TOKEN and --read-only"
+        )
     if key and not certificate:
         raise lookabout.LookaboutError("--key is for --certificate; give that too")
     chosen: dict[str, Any] = {

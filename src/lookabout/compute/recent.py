@@ -9,10 +9,10 @@ Value = TypeVar("Value")
 
 
 class Recent:
-    """The values that were last asked for. Threads may share it."""
+    """The values that were last asked for, up to a total size of `most`. Threads may share it."""
 
-    def __init__(self, most: int) -> None:
-        self._most = most
+    def __init__(self, most: int, size_of: Callable[[Any], int] = lambda _: 1) -> None:
+        self._room, self._size_of = most, size_of
         self._values: OrderedDict[Hashable, Any] = OrderedDict()
         self._lock = threading.Lock()
 
@@ -23,7 +23,9 @@ class Recent:
                 return cast(Value, self._values[key])
         value = make()
         with self._lock:
-            self._values[key] = value
-            if len(self._values) > self._most:
-                self._values.popitem(last=False)
+            if key not in self._values:  # Another thread may have made it too.
+                self._values[key] = value
+                self._room -= self._size_of(value)
+            while self._room < 0:
+                self._room += self._size_of(self._values.popitem(last=False)[1])
         return value

@@ -64,13 +64,14 @@ def _input_moments(
     }
     names = [unquantised.get(layer.input[0], layer.input[0]) for layer in layers]
     model.graph.output.extend(map(onnx.helper.make_empty_tensor_value_info, names))
-    graph, moments = Graph(model.SerializeToString(), threads=1), dict[str, Floats]()
+    graph, upper = Graph(model.SerializeToString(), threads=1), dict[str, Floats]()
     for sample in samples:
         outputs = graph(**sample)
         for name in names:
             rows = outputs[name].reshape(-1, outputs[name].shape[-1])
-            moments[name] = rows.T @ rows + moments.get(name, 0)
-    return [moments[name] for name in names]
+            # One triangle, summed in place: NumPy's copies took longer than the products.
+            upper[name] = linalg.blas.ssyrk(1, rows.T, 1, upper.get(name), overwrite_c=True)
+    return [np.triu(upper[name], 1).T + upper.pop(name) for name in names]
 
 
 def _made_up_for(weights: Floats, moments: Floats, damping: float) -> Floats:
@@ -78,13 +79,14 @@ def _made_up_for(weights: Floats, moments: Floats, damping: float) -> Floats:
     order = np.argsort(-np.diag(moments))
     damped = moments[order][:, order]
     damped[np.diag_indices_from(damped)] += damping * np.diag(moments).mean()
-    shares = linalg.cholesky(linalg.inv(damped, assume_a="pos"))
-    shares /= np.diag(shares)[:, None]
-    wanted, errors = weights[order], np.zeros_like(weights)
+    # The factor of the moments themselves, taken from the last row up, saves GPTQ's inverse.
+    shares = np.flip(linalg.cholesky(np.flip(damped), lower=True))
+    shares = np.ascontiguousarray((shares / np.diag(shares)).T)
+    wanted, errors = weights[order], weights[order]
     for start in range(0, len(order), _BLOCK_ROWS):
         end = min(start + _BLOCK_ROWS, len(order))
-        wanted[start:end] -= shares[:start, start:end].T @ errors[:start]
+        wanted[start:end] += shares[start:end, :start] @ errors[:start]
         for row in range(start, end):
-            wanted[row] -= shares[start:row, row] @ errors[start:row]
-            errors[row] = wanted[row] - wanted[row].round()
+            wanted[row] += shares[row, start:row] @ errors[start:row]
+            errors[row] -= wanted[row].round()
     return wanted[np.argsort(order)]

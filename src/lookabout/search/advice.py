@@ -34,9 +34,9 @@ _SEEN_SPREAD_DEG = 45.0
 _HEDGING = 0.7
 
 
-def blended_places(places: Poses, radius: Radius) -> Ints:
-    """For each place, the rows of those whose views count towards its success."""
-    return neighbours(places, 3 * radius.neighbour_m, _NEIGHBOURS)
+def blended_places(places: Poses, radius: Radius, rows: Ints | slice = slice(None)) -> Ints:
+    """For each of these places, the rows of those whose views count towards its success."""
+    return neighbours(places, 3 * radius.neighbour_m, _NEIGHBOURS, rows=rows)
 
 
 def success_by_heading(poses: Poses, success: Floats, radius: Radius) -> Floats:

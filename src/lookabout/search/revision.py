@@ -10,9 +10,12 @@ from lookabout.space.frames import Space
 from lookabout.store.queries import parsing
 from lookabout.store.settings import Calibrations, Columns, Counts, ModelCard
 from lookabout.store.tables import Tables
+from lookabout.types import Arrays
 
 _KEPT_LOOKS = 1024
-_KEPT_DETAILS = 300  # up to 35 KB each
+# Reading a shortlist's details takes longer than verifying them. This holds 3,000 views of words.
+_KEPT_DETAILS_BYTES = 64_000_000
+_ARRAY_BYTES = 400  # what Python holds for one besides its values
 
 
 class Revision:
@@ -29,5 +32,9 @@ class Revision:
             stored = vars(tables.setting(Calibrations))
             self.calibrations = {kind: Calibration(**fields) for kind, fields in stored.items()}
         self.channel_files = Recent(KEPT_FILES)  # as a phone would have read them
-        self.details = Recent(_KEPT_DETAILS)
+        self.details = Recent(_KEPT_DETAILS_BYTES, _bytes_of)
         self.packet_matches = Recent(_KEPT_LOOKS)  # so that a visit's packets are searched once
+
+
+def _bytes_of(details: Arrays) -> int:
+    return sum(array.nbytes for array in details.values()) + _ARRAY_BYTES * (1 + len(details))

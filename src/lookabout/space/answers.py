@@ -71,8 +71,14 @@ def as_spots(east_north: Floats) -> Spots:
     return np.asarray(east_north @ np.array([1j, 1]))
 
 
-def neighbours(poses: Poses, within_m: float, most: int, within_deg: float | None = None) -> Ints:
-    """(N, most + 1) rows that share each row's item or stand `within_m` of it, nearest first.
+def neighbours(
+    poses: Poses,
+    within_m: float,
+    most: int,
+    within_deg: float | None = None,
+    rows: Ints | slice = slice(None),
+) -> Ints:
+    """For each of `rows`, most + 1 that share its item or stand `within_m` of it, nearest first.
 
     With `within_deg`, those that look the same way come first. Spare slots hold the row itself.
     The cap keeps a crowd of photos at one spot from costing quadratic time.
@@ -80,17 +86,17 @@ def neighbours(poses: Poses, within_m: float, most: int, within_deg: float | Non
     from scipy.spatial import KDTree
 
     # One space for all rules: items, and then floors, lie far apart on an axis of their own.
-    named, own = poses.item >= 0, np.arange(len(poses))[:, None]
+    named, own = poses.item >= 0, np.arange(len(poses))[rows, None]
     points = np.nan_to_num(poses.points_m) * ~named[:, None]
     group = np.where(named, poses.item, -2 - poses.floor.astype(np.int64))
     group_axis_m = np.unique(group, return_inverse=True)[1] * 10 * within_m
     arm_m = within_m / (2 * np.sin(np.radians(within_deg / 2))) if within_deg else 0
     facing = np.nan_to_num(arm_m * np.exp(1j * np.radians(poses.heading)))
     points = np.column_stack([points, facing.real, facing.imag, group_axis_m])
-    _, found = KDTree(points).query(points, most + 1, distance_upper_bound=1.5 * within_m)
+    _, found = KDTree(points).query(points[rows], most + 1, distance_upper_bound=1.5 * within_m)
     found = np.where(found < len(poses), found, own)
-    squares = sum((axis[found] - axis[:, None]) ** 2 for axis in poses.points_m.T)
-    return np.where((squares <= within_m**2) | named[:, None], found, own)
+    squares = sum((axis[found] - axis[own]) ** 2 for axis in poses.points_m.T)
+    return np.where((squares <= within_m**2) | named[own], found, own)
 
 
 def overlapping_pairs(poses: Poses, radius: Radius, within_deg: float = 40) -> Ints:

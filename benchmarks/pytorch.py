@@ -19,8 +19,9 @@ from lookabout.engines.learned.engine import LearnedEngine
 # The whole picture, on as many patches as we choose from.
 SIZE = (252, 196)
 CLUSTERS, CLUSTERED_PHOTOS = 32, 300
-# Widths, and powers of the variances. Chosen, with the reranking, on london's western quarter.
-SIGNATURE_WHITENING, TOKEN_WHITENING = (512, -0.25), (128, -0.5)
+# Widths, and powers of the variances. These and the weight were chosen on london's tuning half.
+SIGNATURE_WHITENING, TOKEN_WHITENING = (2048, -0.25), (256, -0.25)
+SIGNATURE_WEIGHT = 2  # beside the patches' score, each in its own spread over the shortlist
 BATCH_PHOTOS = 8
 # The two take turns, so that a change in the machine's load falls on both.
 TURN_PHOTOS = 20
@@ -29,8 +30,11 @@ TURN_PHOTOS = 20
 def whitening(rows, width, power):
     """A function from vectors to their scaled principal components, of length 1."""
     mean = rows.mean(0)
-    _, spreads, directions = torch.svd_lowrank(rows - mean, min(width, len(rows) - 1))
-    matrix = directions * spreads ** (2 * power)
+    rows, width = rows - mean, min(width, len(rows) - 1)
+    is_wide = len(rows) < rows.shape[1]  # Then the smaller matrix is that of inner products.
+    variances, directions = torch.linalg.eigh(rows @ rows.T if is_wide else rows.T @ rows)
+    variances, directions = variances[-width:], directions[:, -width:]
+    matrix = (rows.T @ directions / variances.sqrt() if is_wide else directions) * variances**power
     return lambda vectors: normalize((vectors - mean) @ matrix, dim=-1)
 
 
@@ -66,33 +70,50 @@ class Peer:
         return normalize(normalize(residuals, dim=2).flatten(1))
 
     @torch.inference_mode()
-    def look(self, path):
+    def shortlist(self, path):
         tokens = self.tokens([path])
         scores = self.signatures @ self.as_signatures(self.vlad(tokens))[0]
-        best = scores.topk(min(LearnedEngine.shortlist_size, len(scores))).indices
-        cosines = self.patches[best] @ self.as_patches(tokens[0]).T
+        return tokens[0], *scores.topk(min(LearnedEngine.shortlist_size, len(scores)))
+
+    @torch.inference_mode()
+    def reranked(self, tokens, scores, best):
+        cosines = self.patches[best] @ self.as_patches(tokens).T
         forward, backward = cosines.amax(1), cosines.amax(2)
         # A mutual match is the best of both its column and its row.
         is_mutual = (cosines == backward[..., None]) & (cosines == forward[:, None])
-        return int(best[(forward * is_mutual.any(1)).sum(1).argmax()])
+        mutual = (forward * is_mutual.any(1)).sum(1)
+        return int(
+            best[(mutual / mutual.std() + SIGNATURE_WEIGHT * scores / scores.std()).argmax()]
+        )
 
 
 def compare(folder, scratch):
     ours = Contest(folder, scratch / "index")
     peer, their_build_s = timed(Peer, ours.references)
-    looks = {peer.look: [], ours.look: []}
+    plain, reranked, own = [], [], []
     for start in range(0, len(ours.queries), TURN_PHOTOS):
-        for look, results in looks.items():
-            results += [timed(look, path) for path in ours.queries[start : start + TURN_PHOTOS]]
-    answers, times_s = zip(*(zip(*one, strict=True) for one in looks.values()), strict=True)
-    print_header(f"{folder.name}, {len(ours.queries)} queries", "PyTorch", "Lookabout", "ratio")
-    print_row("recall@1", *map(ours.recall, answers), "")
-    for name, theirs, own in (
-        ("build, s", their_build_s, ours.build_s),
-        ("photo to answer, median ms", *map(median_ms, times_s)),
-        ("mean ms", *(1000 * float(np.mean(one)) for one in times_s)),
-    ):
-        print_row(name, theirs, own, f"{theirs / own:.2f}")
+        paths = ours.queries[start : start + TURN_PHOTOS]
+        for path in paths:
+            (tokens, scores, best), search_s = timed(peer.shortlist, path)
+            first, reranking_s = timed(peer.reranked, tokens, scores, best)
+            plain.append((int(best[0]), search_s))
+            reranked.append((first, search_s + reranking_s))
+        own += [timed(ours.look, path) for path in paths]
+
+    def figures(looks, build_s):
+        answers, times_s = zip(*looks, strict=True)
+        return ours.recall(answers), build_s, median_ms(times_s), 1000 * float(np.mean(times_s))
+
+    print_header(
+        f"{folder.name}, {len(ours.queries)} queries",
+        *("recall@1", "build, s", "ratio", "photo to answer, median ms", "ratio", "mean", "ratio"),
+    )
+    our_recall, *our_times = figures(own, ours.build_s)
+    for name, looks in (("PyTorch", reranked), ("PyTorch, not reranked", plain)):
+        recall, *times = figures(looks, their_build_s)
+        pairs = zip(times, our_times, strict=True)
+        print_row(name, recall, *(cell for a, b in pairs for cell in (a, f"{a / b:.2f}")))
+    print_row("Lookabout", our_recall, *(cell for time in our_times for cell in (time, "")))
 
 
 def main():

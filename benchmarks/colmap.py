@@ -11,6 +11,8 @@ from common import arguments, median_ms, print_header, print_row, timed
 from contest import Contest
 from faiss.contrib.clustering import two_level_clustering
 
+import lookabout
+
 VERIFIED = 100
 # COLMAP leaves out a word with under five descriptors, so a larger vocabulary would hardly be used.
 DESCRIPTORS_PER_WORD, MOST_WORDS = 8, 2**18
@@ -21,7 +23,7 @@ TIMED_QUERIES = 100
 
 
 class Features:
-    """COLMAP's own SIFT, in its own database. On streets, upright features serve it far better."""
+    """COLMAP's own SIFT, in its own database. On streets, upright features serve both sides."""
 
     def __init__(self, database_path, are_upright):
         self.database_path = database_path
@@ -105,8 +107,10 @@ def rankings(tree, features, query_ids, tree_path):
 
 
 def compare(folder, scratch):
-    ours = Contest(folder, scratch / "ours", "words")
-    features = Features(scratch / "colmap.db", are_upright=bool(ours.poses.placed.all()))
+    are_upright = all(photo.position for photo in lookabout.scan(folder / "references.csv"))
+    options = lookabout.WordsOptions(rotation="upright" if are_upright else "any")
+    ours = Contest(folder, scratch / "ours", "words", options)
+    features = Features(scratch / "colmap.db", are_upright)
     extractor = pycolmap.FeatureExtractor.create(features.options)
     root = os.path.commonpath([*ours.references, *ours.queries])
     ids, extract_s = timed(features.extract, root, ours.references)
@@ -136,6 +140,11 @@ def compare(folder, scratch):
         )
     recall = ours.recall(list(map(ours.look, ours.queries)))
     print_row("Lookabout", recall, ours.build_s, "", "", median_ms(our_times_s), "")
+    if are_upright:
+        usual = Contest(folder, scratch / "usual", "words")
+        answers, times_s = zip(*(timed(usual.look, path) for path in usual.queries), strict=True)
+        figures = usual.recall(answers), usual.build_s, "", "", median_ms(times_s), ""
+        print_row("Lookabout, not upright", *figures)
 
 
 def main():

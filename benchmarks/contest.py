@@ -12,9 +12,9 @@ from lookabout.space.poses import Poses
 class Contest:
     """`references` and `queries` are paths. An answer is a place among the references, or None."""
 
-    def __init__(self, folder, index_folder, engine="auto"):
+    def __init__(self, folder, index_folder, engine="auto", words=None):
         source = folder / "references.csv"
-        self.index, self.build_s = timed(lookabout.build, source, index_folder, engine)
+        self.index, self.build_s = timed(lookabout.build, source, index_folder, engine, words=words)
         photos, queries = self.index.photos(), lookabout.scan(folder / "queries.csv")
         self._place_of = {photo_id: place for place, photo_id in enumerate(photos)}
         self.poses = Poses.of_photos(photos.items())

@@ -48,7 +48,7 @@ class Peer:
         self.network = transformers.AutoModel.from_pretrained(repository, dtype=torch.float32)
         batches = [paths[at : at + BATCH_PHOTOS] for at in range(0, len(paths), BATCH_PHOTOS)]
         tokens = list(map(self.tokens, batches))
-        sample = torch.cat(tokens[:: max(len(paths) // CLUSTERED_PHOTOS, 1)]).flatten(0, 1)
+        sample = torch.cat(tokens)[:: max(len(paths) // CLUSTERED_PHOTOS, 1)].flatten(0, 1)
         kmeans = faiss.Kmeans(sample.shape[1], CLUSTERS, niter=15, spherical=True)
         kmeans.train(sample.numpy())
         self.centres = torch.from_numpy(kmeans.centroids)

@@ -41,6 +41,18 @@ def test_features_follow_a_quarter_turn(texture):
     assert (np.hypot(partner[:, 0] - y, partner[:, 1] - (319 - x)) < 2).mean() > 0.7
 
 
+def test_upright_features_are_opencvs_at_no_angle(texture):
+    ours = extract(texture, root=False, upright=True)
+    assert (len(ours["frames"]), np.abs(ours["frames"][:, 3]).max()) == (400, 0)
+
+    def likeness(angle_deg):
+        given = [cv2.KeyPoint(x, y, 2 * s, angle_deg) for x, y, s, _ in ours["frames"].tolist()]
+        theirs = cv2.SIFT_create().compute(texture, given)[1] / 512
+        return np.median(np.vecdot(ours["descriptors"] / sift.BYTE_SCALE, theirs))
+
+    assert likeness(0) > 0.9 > 0.8 > likeness(45)
+
+
 def test_a_blank_picture_has_no_features_and_dense_sampling_covers_a_textured_one(texture):
     assert extract(texture * 0)["descriptors"].shape == (0, 128)
     frames = extract(texture, dense=True)["frames"]

@@ -34,7 +34,8 @@ class WordsTrainer:
     def __init__(self, options: WordsOptions, graph: bytes | None = None, threads: int = 1) -> None:
         self._options = options
         dense, root = options.sampling == "dense", options.descriptor == "rootsift"
-        self._sift = Graph(graph or sift.assemble(_KEYPOINTS, dense, root), threads)
+        upright = options.rotation == "upright"
+        self._sift = Graph(graph or sift.assemble(_KEYPOINTS, dense, root, upright), threads)
 
     @property
     def extractor_id(self) -> str:
@@ -95,7 +96,7 @@ class WordsEngine(WordsTrainer):
         return self._files
 
     def turn_chances(self, features: Arrays) -> Floats:
-        """Each feature has a direction of its own."""
+        """Each feature has a direction of its own, unless photos were said to be upright."""
         return np.array([1.0, 0, 0, 0])
 
     def describe(self, features: Arrays) -> Description:

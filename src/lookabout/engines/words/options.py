@@ -23,6 +23,8 @@ class WordsOptions:
     weighting: Literal["sqrt-tf-idf", "tf-idf", "tf"] = "sqrt-tf-idf"
     kernel: Literal["cosine", "intersection"] = "cosine"
     verification: Literal["ransac", "neighbourhood", "none"] = "ransac"
+    # Upright features tell more apart and cost less, but need a camera that is held level.
+    rotation: Literal["any", "upright"] = "any"
 
     def __post_init__(self) -> None:
         for option in fields(self):

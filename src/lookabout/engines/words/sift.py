@@ -23,7 +23,9 @@ _SECOND_PEAK = 0.8
 _CELL_SIGMAS = 3.0
 
 
-def assemble(keypoints: int, dense: bool = False, root: bool = True) -> bytes:
+def assemble(
+    keypoints: int, dense: bool = False, root: bool = True, upright: bool = False
+) -> bytes:
     """The graph from `pixels` (H, W, 3) to `descriptors` (N, 128) and `frames` (N, 4).
 
     A frame is x, y, sigma and the clockwise angle in radians. `root` gives RootSIFT.
@@ -36,7 +38,9 @@ def assemble(keypoints: int, dense: bool = False, root: bool = True) -> bytes:
     find = scale_space.sample_densely if dense else scale_space.detect
     # Kernels dislike empty tensors, so one stand-in always goes through, and is dropped at the end.
     points = graph("Concat", find(graph, pyramid, keypoints), np.zeros((4, 1)), axis=1)
-    points, angle = _orient(graph, pyramid, points)
+    angle = graph("Slice", points, [0], [1]) * 0.0
+    if not upright:
+        points, angle = _orient(graph, pyramid, points, angle)
     descriptors = _describe(graph, pyramid, points, angle, root)
     x, y, sigma, level = graph.several(4, "Split", points, num_outputs=4)
     placed = graph("Concat", x, y, sigma, axis=0) * scale_space.octave_scale(graph, level)
@@ -51,11 +55,12 @@ def assemble(keypoints: int, dense: bool = False, root: bool = True) -> bytes:
     )
 
 
-def _orient(graph: GraphWriter, pyramid: Pyramid, points: Tensor) -> tuple[Tensor, Tensor]:
+def _orient(
+    graph: GraphWriter, pyramid: Pyramid, points: Tensor, no_turn: Tensor
+) -> tuple[Tensor, Tensor]:
     """A copy of each keypoint for each strong peak of its gradient directions, and those angles."""
     bins = _ORIENTATION_BINS
-    level = graph("Slice", points, [0], [1]) * 0.0
-    votes, spots = _gradient_votes(graph, pyramid, points, level, _ORIENTATION_GRID, bins, 2)
+    votes, spots = _gradient_votes(graph, pyramid, points, no_turn, _ORIENTATION_GRID, bins, 2)
     window = np.exp(-0.5 * (spots**2).sum(axis=0) / 1.8**2)
     histogram = graph("Squeeze", window[None] @ votes, [1])
     before, after = (graph("Gather", histogram, np.roll(np.arange(bins), n)) for n in (1, -1))

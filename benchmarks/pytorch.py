@@ -18,8 +18,8 @@ from lookabout.engines.learned.engine import LearnedEngine
 
 # The whole picture, on as many patches as we choose from.
 SIZE = (252, 196)
-CLUSTERS, CLUSTERED_PHOTOS = 32, 300
-# Widths, and powers of the variances. These and the weight were chosen on london's tuning half.
+CLUSTERS, CLUSTERED_PHOTOS = 64, 300
+# Widths, and powers of the variances. Every setting was chosen on london's tuning half.
 SIGNATURE_WHITENING, TOKEN_WHITENING = (2048, -0.25), (256, -0.25)
 SIGNATURE_WEIGHT = 2  # beside the patches' score, each in its own spread over the shortlist
 BATCH_PHOTOS = 8

@@ -43,13 +43,14 @@ def hold_out(references: References, asked: Ints, radius: Radius, rival_views: i
     poses = references.poses
     starts, place_of = poses.photo_starts, poses.photo_number
     places = poses[starts]
-    near = neighbours(places, radius.overlap_m, _NEIGHBOURS, rows=place_of[asked])
+    asked_places, near_row = np.unique(place_of[asked], return_inverse=True)
+    near = neighbours(places, radius.overlap_m, _NEIGHBOURS, rows=asked_places)
     order = np.random.default_rng(0).permutation(len(places))
     rivals = order[: rival_views * len(places) // len(poses)]
     ends = np.append(starts[1:], len(poses))
     blocks = []
     for block in np.array_split(np.arange(len(asked)), len(asked) // _BLOCK_VIEWS + 1):
-        rows, compared = asked[block], np.union1d(rivals, near[block])
+        rows, compared = asked[block], np.union1d(rivals, near[near_row[block]])
         sizes = (ends - starts)[compared]
         firsts = np.cumsum(sizes) - sizes
         columns = np.repeat(starts[compared] - firsts, sizes) + np.arange(sizes.sum())

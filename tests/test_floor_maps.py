@@ -1,4 +1,4 @@
-"""Floor plans as Chromium draws them, in the server's pages and in reports."""
+"""Maps and floor plans as Chromium draws them, in the server's pages and in reports."""
 
 import shutil
 from pathlib import Path
@@ -9,6 +9,8 @@ from PIL import Image
 from playwright.sync_api import expect
 
 import lookabout
+from lookabout.cli import answer_files
+from lookabout.types import Answer, Candidate, Position
 
 
 def test_a_plan_is_drawn_floor_by_floor(browser, served, cli, project, tmp_path):
@@ -60,3 +62,15 @@ def test_a_walk_is_drawn_floor_by_floor(browser, cli, shops, blank, tmp_path):
             page.locator("#map").tap()
             expect(page.locator(".leaflet-tooltip").last).to_contain_text(photo.name)
         expect(page.locator("table")).to_contain_text("lens cap.jpg")
+
+
+def test_a_walk_is_drawn_on_the_earth_though_its_table_has_x_and_y(browser, gallery, tmp_path):
+    facts = {"x": "500000", "y": "5000000"}
+    best = Candidate(50, 1, None, None, "a.jpg", 1, 1, 1, facts)
+    answer = Answer(True, 1, (best,), None, position=Position(50, 1, None, None, None, None, 9))
+    rows = [answer_files.row_of_walk("b.jpg", answer, None)]
+    answer_files.write_rows(tmp_path / "walk.html", rows, lookabout.open(gallery / "index"))
+    with browser.new_page() as page:
+        page.goto((tmp_path / "walk.html").as_uri())
+        expect(page.locator("#map canvas")).to_be_visible()
+        assert page.get_by_label("Show streets").is_visible()

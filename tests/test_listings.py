@@ -219,7 +219,9 @@ def test_real_tracks_are_read_or_named_as_timeless(real_data):
     outcomes = {}
     for path in (real_data / "formats" / "gpx").glob("*.gpx"):
         try:
-            outcomes[path.stem] = len(read_track([path]).times_s)
+            times_s = read_track([path]).times_s
+            assert (np.diff(times_s) > 0).all()
+            outcomes[path.stem] = len(times_s)
         except LookaboutError as error:
             outcomes[path.stem] = str(error).removeprefix(f"{path} ")
     assert outcomes == {

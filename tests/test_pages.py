@@ -25,13 +25,11 @@ from PIL.ExifTags import GPS, IFD, Base
 from playwright.sync_api import Error, expect
 
 import lookabout
-from lookabout.cli import answer_files
 from lookabout.cli.town import SIDES_DEG
 from lookabout.phone import packet
 from lookabout.photos import decoding
 from lookabout.search.visit import unpack_visit
 from lookabout.server.certificate import certificate_for
-from lookabout.types import Answer, Candidate, Position
 
 # As if the index were too large for a phone.
 TOO_LARGE = """
@@ -375,18 +373,6 @@ def test_no_fix_leaves_once_the_box_is_unticked(browser, server, town, private):
             None,
             None,
         )
-
-
-def test_a_walk_is_drawn_on_the_earth_though_its_table_has_x_and_y(browser, gallery, tmp_path):
-    facts = {"x": "500000", "y": "5000000"}
-    best = Candidate(50, 1, None, None, "a.jpg", 1, 1, 1, facts)
-    answer = Answer(True, 1, (best,), None, position=Position(50, 1, None, None, None, None, 9))
-    rows = [answer_files.row_of_walk("b.jpg", answer, None)]
-    answer_files.write_rows(tmp_path / "walk.html", rows, lookabout.open(gallery / "index"))
-    with browser.new_page() as page:
-        page.goto((tmp_path / "walk.html").as_uri())
-        expect(page.locator("#map canvas")).to_be_visible()
-        assert page.get_by_label("Show streets").is_visible()
 
 
 def test_the_demo_can_be_tried_at_a_desk(browser, served):

@@ -212,6 +212,7 @@ def test_a_garbled_header_is_read_or_skipped(tmp_path, suffix):
         at = chance.randrange(min(len(data), 300))
         path.write_bytes(data[:at] + bytes([chance.randrange(13)]) + data[at + 1 :])
         (photo,) = lookabout.scan(path)
+        assert photo.skipped or photo.item or photo.position
         with suppress(PhotoError):
             decoding.read_pixels(path)
             read_count += not photo.skipped

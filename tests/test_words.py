@@ -72,6 +72,7 @@ def test_a_tilted_cover_is_found_with_its_outline(town, shops, tmp_path):
 @pytest.mark.parametrize(
     "text",
     [
+        "sampling=dense,descriptor=sift",
         "sampling=dense,descriptor=sift,rotation=upright",
         "branching=10,depth=4,paths=10,weighting=tf-idf,kernel=intersection,verification=neighbourhood",
         "assignment=soft,weighting=tf,verification=none,depth=1,branching=512",

@@ -20,6 +20,8 @@ DESCRIPTORS_PER_WORD, MOST_WORDS = 8, 2**18
 SMALLER = 8
 KMEANS_ROUNDS, SAMPLES_PER_WORD = 10, 16
 TIMED_QUERIES = 100
+# Ratios are to the first, which was chosen on london's tuning half. The last is the default.
+STREET_OPTIONS = ("rotation=upright,keypoints=500", "rotation=upright", "rotation=any")
 
 
 class Features:
@@ -108,8 +110,8 @@ def rankings(tree, features, query_ids, tree_path):
 
 def compare(folder, scratch):
     are_upright = all(photo.position for photo in lookabout.scan(folder / "references.csv"))
-    options = lookabout.WordsOptions(rotation="upright" if are_upright else "any")
-    ours = Contest(folder, scratch / "ours", "words", options)
+    chosen, *others = STREET_OPTIONS if are_upright else STREET_OPTIONS[-1:]
+    ours = Contest(folder, scratch / "ours", "words", lookabout.WordsOptions.parse(chosen))
     features = Features(scratch / "colmap.db", are_upright)
     extractor = pycolmap.FeatureExtractor.create(features.options)
     root = os.path.commonpath([*ours.references, *ours.queries])
@@ -139,12 +141,16 @@ def compare(folder, scratch):
             *(build_s, build_s / ours.build_s, vocabulary_s, their_ms, their_ms / our_ms),
         )
     recall = ours.recall(list(map(ours.look, ours.queries)))
-    print_row("Lookabout", recall, ours.build_s, "", "", median_ms(our_times_s), "")
-    if are_upright:
-        usual = Contest(folder, scratch / "usual", "words")
-        answers, times_s = zip(*(timed(usual.look, path) for path in usual.queries), strict=True)
-        figures = usual.recall(answers), usual.build_s, "", "", median_ms(times_s), ""
-        print_row("Lookabout, not upright", *figures)
+    print_ours(chosen, recall, ours.build_s, our_times_s)
+    for text in others:
+        other = Contest(folder, scratch / text, "words", lookabout.WordsOptions.parse(text))
+        answers, times_s = zip(*(timed(other.look, path) for path in other.queries), strict=True)
+        print_ours(text, other.recall(answers), other.build_s, times_s)
+
+
+def print_ours(options, recall, build_s, times_s):
+    name = "Lookabout" if options == STREET_OPTIONS[-1] else f"Lookabout, `{options}`"
+    print_row(name, recall, build_s, "", "", median_ms(times_s), "")
 
 
 def main():

@@ -74,6 +74,7 @@ def test_a_tilted_cover_is_found_with_its_outline(town, shops, tmp_path):
     [
         "sampling=dense,descriptor=sift",
         "sampling=dense,descriptor=sift,rotation=upright",
+        "keypoints=400,paths=1",
         "branching=10,depth=4,paths=10,weighting=tf-idf,kernel=intersection,verification=neighbourhood",
         "assignment=soft,weighting=tf,verification=none,depth=1,branching=512",
     ],
@@ -89,7 +90,20 @@ def test_the_papers_options_work_and_survive_a_refit(town, shops, tmp_path, text
         assert answer.candidates[0].label == square.name
 
 
-@pytest.mark.parametrize("text", ["colour=red", "kernel=rbf", "depth=x", "branching=10,depth=7"])
+def test_fewer_keypoints_are_sought_in_a_smaller_picture(tmp_path):
+    blobs = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
+    Image.fromarray(blobs).resize((512, 512)).save(tmp_path / "rich.png")
+    options = lookabout.WordsOptions(keypoints=425, rotation="upright")
+    index = lookabout.build(tmp_path / "rich.png", tmp_path / "index", "words", words=options)
+    found = index.describe(tmp_path / "rich.png").details
+    assert len(found["cells"]) == 425
+    assert found["size"].prod() == pytest.approx(90_000, rel=0.03)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["colour=red", "kernel=rbf", "depth=x", "branching=10,depth=7", "keypoints=0", "keypoints=851"],
+)
 def test_bad_options_are_refused(text):
     with pytest.raises(lookabout.LookaboutError):
         lookabout.WordsOptions.parse(text)

@@ -16,7 +16,7 @@ from lookabout.engines.plain import IS_PLAIN, widened
 from lookabout.engines.protocol import Files, UsualWrong, Verification
 from lookabout.engines.words import definition, sift
 from lookabout.engines.words.bearings import bearings
-from lookabout.engines.words.options import WordsOptions
+from lookabout.engines.words.options import MOST_KEYPOINTS, WordsOptions
 from lookabout.engines.words.scale_space import SIDE_STEP_PX
 from lookabout.engines.words.sightings import plane_by_consensus, sighting_of
 from lookabout.photos import decoding, images
@@ -24,8 +24,7 @@ from lookabout.space.poses import Poses
 from lookabout.space.radius import STREET_RADIUS_M, Radius
 from lookabout.types import Arrays, Description, Floats, Ints, Pixels, Progress, Signatures
 
-_KEYPOINTS = 850
-_SIZING = images.Sizing(180_000, SIDE_STEP_PX)
+_MOST_AREA_PX = 180_000
 
 
 class WordsTrainer:
@@ -35,14 +34,16 @@ class WordsTrainer:
         self._options = options
         dense, root = options.sampling == "dense", options.descriptor == "rootsift"
         upright = options.rotation == "upright"
-        self._sift = Graph(graph or sift.assemble(_KEYPOINTS, dense, root, upright), threads)
+        self._sift = Graph(graph or sift.assemble(options.keypoints, dense, root, upright), threads)
+        area_px = _MOST_AREA_PX * options.keypoints // MOST_KEYPOINTS
+        self.inputs = {"": images.Sizing(area_px, SIDE_STEP_PX)}
 
     @property
     def extractor_id(self) -> str:
         return self._sift.digest
 
     def extract(self, pixels: Pixels) -> Arrays:
-        return self.extract_part(_SIZING.apply(pixels))
+        return self.extract_part(self.inputs[""].apply(pixels))
 
     def extract_part(self, pixels: Pixels) -> Arrays:
         return self._sift(pixels=pixels) | {
@@ -76,7 +77,6 @@ class WordsTrainer:
 class WordsEngine(WordsTrainer):
     shortlist_size = 100
     fixed_cost = 0.1
-    inputs: ClassVar[dict[str, images.Sizing]] = {"": _SIZING}
     usual_wrong: ClassVar[UsualWrong] = {
         "photo": (0.085, 0.15, 300),
         "signature": (0.025, 0.27, 300),

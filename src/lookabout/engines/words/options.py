@@ -6,6 +6,7 @@ from typing import Any, Literal, get_args, get_origin
 from lookabout.errors import LookaboutError
 
 MOST_WORDS = 1_100_000
+FEWEST_KEYPOINTS, MOST_KEYPOINTS = 400, 850
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class WordsOptions:
     verification: Literal["ransac", "neighbourhood", "none"] = "ransac"
     # Upright features tell more apart and cost less, but need a camera that is held level.
     rotation: Literal["any", "upright"] = "any"
+    # Fewer are sought in a picture that is smaller in proportion, which saves time and disk.
+    keypoints: int = MOST_KEYPOINTS
 
     def __post_init__(self) -> None:
         for option in fields(self):
@@ -37,6 +40,8 @@ class WordsOptions:
                 raise LookaboutError(f"{option.name} must be a whole number, not {value!r}")
         if not (1 <= self.depth <= 8 and 1 <= self.paths <= 32) or self.branching == 1:
             raise LookaboutError("depth must be 1 to 8, paths 1 to 32, and branching 2 or more")
+        if not FEWEST_KEYPOINTS <= self.keypoints <= MOST_KEYPOINTS:
+            raise LookaboutError(f"keypoints must be {FEWEST_KEYPOINTS} to {MOST_KEYPOINTS}")
         if self.branching**self.depth > MOST_WORDS:
             raise LookaboutError(f"a tree may have at most {MOST_WORDS:,} words")
 

@@ -66,7 +66,7 @@ def looks_at(subset):
                 for query in (shot, Description(shot.signature, {})):
                     data = packets.packet_for(snapshot, query, 128, hints)
                     sent = packet.unpack(data, snapshot.model.card.fingerprint)
-                    every.append(packets.match_packet(snapshot, sent, hints))
+                    every.append(packets.match_packet(snapshot, sent, hints).matches)
                 for matches in (one for one in every if len(one.views)):
                     state = belief.infer(prior, snapshot.look(matches, hints), NO_POSES)
                     first = state.places.first()

@@ -149,7 +149,10 @@ def print_unseen(looks, of_all):
     is_default = (looks.asked == "auto") & (looks.group != confidence.UNCHECKED)
     for kind, sets in KINDS.items():
         is_kind = np.isin(looks.name, sets)
-        for label, weights in (("fitted without it", fit(looks, ~is_kind)), ("as shipped", of_all)):
+        for label, weights in (
+            ("fitted without it", fit(looks, ~is_kind)),
+            ("fitted on all", of_all),
+        ):
             found = judged(looks, *weights)[0] >= confidence.FOUND_CONFIDENCE
             stranger, junk, known = (
                 is_kind & is_default & (looks.role == role)

@@ -3,6 +3,7 @@ import pytest
 from PIL import Image, ImageDraw
 from sklearn.datasets import load_sample_image
 
+import lookabout
 from lookabout.engines.plain import expecting, widened
 from lookabout.engines.protocol import weighed
 from lookabout.engines.words.sightings import plane_by_consensus, plane_by_reweighting
@@ -76,3 +77,18 @@ def test_a_watermark_is_no_evidence_but_the_same_picture_is(loaded):
     ours, others = marked("china.jpg", 10), [marked("flower.jpg", left) for left in (10, 210)]
     in_place, moved, itself = loaded.verify(ours, [*others, ours]).evidence
     assert (in_place < moved / 3, moved > 1, itself > 100) == (True,) * 3
+
+
+def test_short_codes_give_strangers_no_more_evidence_than_long_ones(town, tmp_path):
+    Image.fromarray(load_sample_image("china.jpg")).save(tmp_path / "a.png")
+    (tmp_path / "plan.csv").write_text("path,x,y\na.png,1,2\n")
+    strangers = [square.photograph(heading) for square in town for heading in (0, 180)]
+
+    def usual_evidence(radius_m):
+        folder = tmp_path / f"{radius_m}"
+        index = lookabout.build(tmp_path / "plan.csv", folder, "words", radius_m=radius_m)
+        with index.reading() as snapshot:
+            engine, stored = snapshot.model.engine, snapshot.details(np.array([1]))
+        return np.mean([engine.verify(details_of(engine, p), stored).evidence for p in strangers])
+
+    assert usual_evidence(radius_m=25) < 1.25 * usual_evidence(radius_m=5)

@@ -27,9 +27,12 @@ _USUAL_WEIGHT = 0.1
 
 
 def code_limits(code_bytes: int) -> tuple[int, float]:
-    """The bits by which features' codes differ too much, and the spread of a match's weight."""
-    farthest_bits = 8 + 13 * (code_bytes // 8)  # Short and long codes then give like evidence.
-    return farthest_bits, farthest_bits * (40 / 34)
+    """The bits by which features' codes differ too much, and the spread of a match's weight.
+
+    Short and long codes then give the same evidence, to strangers and to true matches.
+    """
+    eights = code_bytes // 8
+    return 17 * eights, 16.0 + 12.0 * eights
 
 
 class Check(NamedTuple):

@@ -152,6 +152,18 @@ def test_an_interrupted_build_resumes(shops, engine, tmp_path):
     assert os.listdir(tmp_path) == ["index"]
 
 
+def test_a_resumed_build_keeps_no_features_of_another_size(shops, tmp_path):
+    def build(keypoints, progress):
+        words = lookabout.WordsOptions(sampling="dense", keypoints=keypoints)
+        lookabout.build(shops, tmp_path / "index", "words", words=words, progress=progress)
+
+    with pytest.raises(KeyboardInterrupt):
+        build(430, interrupt_at("Describing", 7))
+    totals = {}
+    build(470, lambda stage, _, total: totals.update({stage: total}))
+    assert totals["Describing"] == 10
+
+
 def test_a_build_that_fails_late_keeps_its_work(shops, tiny_network, tmp_path):
     build = partial(lookabout.build, shops, tmp_path / "index", model=tiny_network)
     with pytest.raises(LookaboutError):

@@ -40,7 +40,7 @@ class WordsTrainer:
 
     @property
     def extractor_id(self) -> str:
-        return self._sift.digest
+        return f"{self._sift.digest} {self.inputs[''].area_px}"
 
     def extract(self, pixels: Pixels) -> Arrays:
         return self.extract_part(self.inputs[""].apply(pixels))

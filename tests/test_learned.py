@@ -180,11 +180,16 @@ def test_the_best_quality_is_kept_by_a_refit_until_another_is_asked_for(town, sh
 
 
 @pytest.mark.parametrize("engine", ["learned"], indirect=True)
-@pytest.mark.parametrize(("chance", "zooms"), [(0.2, 0), (0.6, 1), (0.9, 0)])
-def test_only_a_near_miss_is_tried_closer_in(town, town_index, chance, zooms, monkeypatch):
+@pytest.mark.parametrize(("chance", "alone", "on_a_walk"), [(0.2, 0, 1), (0.6, 1, 1), (0.9, 0, 0)])
+def test_a_near_miss_is_tried_closer_in_and_so_is_any_weak_photo_of_a_walk(
+    town, town_index, chance, alone, on_a_walk, monkeypatch
+):
     zoom = Mock(wraps=retries.with_zoom)
     monkeypatch.setattr(retries, "with_zoom", zoom)
     monkeypatch.setattr(retries, "_LEAST_CHANCE", 1)  # No turn uses up the extra looks.
     monkeypatch.setattr(Matcher, "chances_alone", lambda _, m, __: np.full(len(m.views), chance))
-    town_index.session().look(town[0].photograph(town[0].shops_heading))
-    assert zoom.call_count == zooms
+    photo = town[0].photograph(town[0].shops_heading)
+    town_index.session().look(photo)
+    assert zoom.call_count == alone
+    list(town_index.track([photo]))
+    assert zoom.call_count == alone + on_a_walk

@@ -75,7 +75,7 @@ def _step(reader: Reader, photo: PhotoLike) -> tuple[Step, Seen]:
         prior = snapshot.views.prior(Hints())
         if shot and shot.model != snapshot.model.card.fingerprint:  # A refit came in between.
             shot = snapshot.model.describe(photo)
-        seen = see(snapshot, shot, prior) if shot else _NOTHING
+        seen = see(snapshot, shot, prior, is_of_a_walk=True) if shot else _NOTHING
         return Step(snapshot.look(seen.matches, Hints()), prior), seen
 
 

@@ -34,8 +34,10 @@ class Seen:
     shot: Shot | None = None  # the right way up
 
 
-def see(snapshot: Snapshot, query: Description, prior: Prior) -> Seen:
-    return despite_hints(snapshot, prior, partial(_see, snapshot, query))
+def see(snapshot: Snapshot, query: Description, prior: Prior, is_of_a_walk: bool = False) -> Seen:
+    # A zoom doubles a look's time. Alone it mends only a near miss, but weak looks add up to a way.
+    least_zoomed = 0 if is_of_a_walk else _WORTH_A_TRY
+    return despite_hints(snapshot, prior, partial(_see, snapshot, query, least_zoomed))
 
 
 def despite_hints(matcher: Matcher, prior: Prior, search: Callable[[Prior], Seen]) -> Seen:
@@ -52,7 +54,7 @@ def despite_hints(matcher: Matcher, prior: Prior, search: Callable[[Prior], Seen
     return unaided if belief.alone(prior.unaided, look, NO_POSES).is_found else seen
 
 
-def _see(snapshot: Snapshot, query: Description, prior: Prior) -> Seen:
+def _see(snapshot: Snapshot, query: Description, least_zoomed: float, prior: Prior) -> Seen:
     matches, looks_left = snapshot.match(query, prior), _MOST_EXTRA_LOOKS
     if not isinstance(query, Shot):
         return Seen(matches)
@@ -61,9 +63,8 @@ def _see(snapshot: Snapshot, query: Description, prior: Prior) -> Seen:
         looks_left -= spent
         # An engine that can say where a thing lies spends its looks there instead.
         is_blind = matches.verification and not matches.verification.sighting
-        # A zoom doubles a look's time, and mends only a near miss.
         may_zoom = looks_left and is_blind
-        if may_zoom and _WORTH_A_TRY <= snapshot.best_chance(matches, prior) < FOUND_CONFIDENCE:
+        if may_zoom and least_zoomed <= snapshot.best_chance(matches, prior) < FOUND_CONFIDENCE:
             matches = retries.with_zoom(snapshot, prior, query)
     things = find_things(snapshot, prior, query, matches, looks_left)
     geometry = _rays(snapshot, query, matches) or _sights(snapshot, query, matches)

@@ -4,7 +4,8 @@ import os
 import shutil
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -22,13 +23,20 @@ _STAGED_NAME = "staged.sqlite"
 class Workspace:
     """Features and thumbnails by key. They outlive an interruption, so a second run resumes."""
 
-    def __init__(self, folder: Path, connection: sqlite3.Connection) -> None:
+    def __init__(self, folder: Path, cleanup: ExitStack) -> None:
         self._folder = folder
-        self._connection = connection
+        self._cleanup = cleanup
+
+    @cached_property
+    def _connection(self) -> sqlite3.Connection:
+        """Made when first needed: that would be a fifth of a removal, which stages nothing."""
+        connection = sqlite3.connect(self._folder / _STAGED_NAME)
+        self._cleanup.callback(connection.close)
         connection.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; CREATE TABLE IF NOT EXISTS "
             "staged (key TEXT, view INTEGER, jpeg BLOB, features BLOB, PRIMARY KEY (key, view))"
         )
+        return connection
 
     def keys(self) -> set[str]:
         return {row[0] for row in self._connection.execute("SELECT key FROM staged")}
@@ -86,8 +94,8 @@ def workspace(index: Path) -> Iterator[Workspace]:
         folder.mkdir(exist_ok=True)
         is_worth_keeping = False
         try:
-            with closing(sqlite3.connect(folder / _STAGED_NAME)) as connection:
-                work = Workspace(folder, connection)
+            with ExitStack() as cleanup:
+                work = Workspace(folder, cleanup)
                 try:
                     yield work
                 except BaseException:

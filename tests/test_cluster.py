@@ -2,15 +2,11 @@ import os
 import signal
 
 import distributed
-import pytest
 
 import lookabout
 
 
-@pytest.mark.parametrize("engine", ["learned"], indirect=True)
-def test_a_cluster_builds_the_same_index_though_a_worker_is_killed(
-    town, town_folder, town_index, tmp_path
-):
+def test_a_cluster_builds_the_same_index_though_a_worker_is_killed(town, shops, tmp_path):
     options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
     with (
         distributed.LocalCluster(n_workers=2, **options) as cluster,
@@ -23,7 +19,7 @@ def test_a_cluster_builds_the_same_index_though_a_worker_is_killed(
                 os.kill(workers.pop(), signal.SIGKILL)
 
         index = lookabout.build(
-            town_folder / "references.csv",
+            shops,
             tmp_path / "index",
             "learned",
             scheduler=cluster.scheduler_address,
@@ -31,6 +27,7 @@ def test_a_cluster_builds_the_same_index_though_a_worker_is_killed(
         )
         assert len(workers) == 1
         assert any(client.run(lambda: "onnxruntime" in __import__("sys").modules).values())
-    assert index.info().fingerprint == town_index.info().fingerprint
+    local = lookabout.build(shops, tmp_path / "local", "learned")
+    assert index.info().fingerprint == local.info().fingerprint
     photo = town[0].photograph(town[0].shops_heading)
-    assert index.session().look(photo) == town_index.session().look(photo)
+    assert index.session().look(photo) == local.session().look(photo)

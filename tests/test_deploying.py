@@ -11,6 +11,7 @@ import httpx
 import pytest
 
 ROOT = Path(__file__).parents[1]
+SLOW_TO_START = "import sys, time; time.sleep(11 * ('--multiprocessing-fork' in sys.argv))"
 
 
 @contextmanager
@@ -58,15 +59,17 @@ def test_a_url_that_cannot_lead_here_is_refused(cli, tmp_path):
 
 
 @pytest.mark.parametrize("workers", ["1", "2"])
-def test_a_service_managers_stop_is_a_success_and_leaves_no_files(tmp_path, workers):
+def test_a_slow_machine_starts_and_a_stop_is_a_success_that_leaves_no_files(tmp_path, workers):
     (scratch := tmp_path / "tmp").mkdir()
     command = [sys.executable, "-m", "lookabout", "serve", tmp_path / "new", "--port", "0"]
     command += ["--workers", workers]
-    environment = os.environ | {"TMPDIR": str(scratch), "XDG_CONFIG_HOME": str(tmp_path)}
+    (tmp_path / "sitecustomize.py").write_text(SLOW_TO_START)
+    environment = os.environ | dict.fromkeys(["XDG_CONFIG_HOME", "PYTHONPATH"], str(tmp_path))
+    environment["TMPDIR"] = str(scratch)
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as server:
         try:
             url = next(line.split()[1] for line in server.stdout if line.startswith("Visitors:"))
-            httpx.get(f"{url}health", timeout=30).raise_for_status()
+            httpx.get(f"{url}health", timeout=50).raise_for_status()
             assert list(scratch.glob("lookabout-*"))
         finally:
             server.terminate()

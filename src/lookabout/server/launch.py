@@ -75,6 +75,8 @@ def serve(settings: Settings, how: Listening, announce: Callable[[str, bool], No
             proxy_headers=False,
             ws="none",
             timeout_graceful_shutdown=5,
+            # A worker is silent while it imports, and would be killed and started again for ever.
+            timeout_worker_healthcheck=120,
         )
         shown = f"[{names[0]}]" if ":" in names[0] else names[0]
         with suppress(KeyboardInterrupt):

@@ -38,17 +38,31 @@ def server(served, shops, tiny_network, tmp_path_factory):
         yield running
 
 
-@pytest.mark.parametrize("sent_bytes", [0, 20_000_000], ids=["headers only", "stalled"])
-def test_unfinished_photos_leave_room_for_others(server, sent_bytes):
+def unfinished_photo(server, sent_bytes):
     url = httpx.URL(server.url)
     head = f"POST /api/look/photo HTTP/1.1\r\nHost: {url.host}\r\nContent-Length: 64000000\r\n\r\n"
+    connection = socket.create_connection((url.host, url.port))
+    with suppress(ConnectionError):
+        connection.sendall(head.encode() + bytes(sent_bytes))
+    return connection
+
+
+@pytest.mark.parametrize("sent_bytes", [0, 20_000_000], ids=["headers only", "stalled"])
+def test_unfinished_photos_leave_room_for_others(server, sent_bytes):
     with ExitStack() as stack:
         for _ in range(12):
-            connection = stack.enter_context(socket.create_connection((url.host, url.port)))
-            with suppress(ConnectionError):
-                connection.sendall(head.encode() + bytes(sent_bytes))
+            stack.enter_context(unfinished_photo(server, sent_bytes))
         for photo in (server.photo, server.photo.ljust(5_000_000, b"\0")):
             assert server.http.post("/api/look/photo", content=photo).status_code == 200
+
+
+def test_a_stop_cuts_off_unfinished_photos_with_no_traceback(served, server):
+    with served("serve", server.index.folder) as stopped:
+        connection = unfinished_photo(stopped, 0)
+        httpx.get(f"{stopped.url}health", timeout=60, trust_env=False).raise_for_status()
+    connection.close()
+    assert "Cancel 1 running" in stopped.log.read_text()
+    assert "Traceback" not in stopped.log.read_text()
 
 
 @pytest.mark.parametrize("path", ["look/packet", "reject", "advice"])

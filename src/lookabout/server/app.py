@@ -1,5 +1,6 @@
 """The ASGI application."""
 
+import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -24,6 +25,7 @@ from lookabout.server.tally import Tally
 
 def create_app(settings: Settings) -> FastAPI:
     return_large_blocks()
+    logging.getLogger("uvicorn.error").addFilter(refusals.is_worth_logging)
     # Requests run side by side, so each keeps to one core.
     index, metrics, scratch = Index(settings.index, threads=1), Metrics(), Path(settings.scratch)
     jobs = Jobs(scratch / "jobs")

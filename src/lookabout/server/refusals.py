@@ -1,5 +1,6 @@
 """An error as a status and a reason that holds no path on the server."""
 
+import asyncio
 import logging
 import sqlite3
 
@@ -36,6 +37,11 @@ def refusal_of(error: BaseException) -> tuple[int, str]:
 async def reply_to(request: Request, error: Exception) -> Response:
     status, detail = refusal_of(error)
     return JSONResponse({"detail": detail}, status)
+
+
+def is_worth_logging(record: logging.LogRecord) -> bool:
+    """A stop cuts off unfinished requests. Uvicorn says how many, and each is no fault."""
+    return not (record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError))
 
 
 def _first_mistake(error: RequestValidationError) -> str:

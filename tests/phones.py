@@ -16,10 +16,12 @@ const lens = Object.assign(document.createElement("canvas"), { width: 298, heigh
 const pen = lens.getContext("2d");
 window.cameraStarts = 0;
 if (navigator.mediaDevices) {
-  navigator.mediaDevices.getUserMedia = async () => ++cameraStarts && lens.captureStream();
+  navigator.mediaDevices.getUserMedia = async () => {
+    if (!cameraStarts++) setInterval(() => pen.drawImage(lens, 0, 0), 100);
+    return lens.captureStream();
+  };
 }
 pen.fillRect(0, 0, 298, 298);
-setInterval(() => pen.drawImage(lens, 0, 0), 30);
 window.blobOf = (text) => new Blob([Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0))]);
 window.point = async (png, heading) => {
   const picture = await createImageBitmap(blobOf(png));

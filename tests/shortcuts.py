@@ -4,6 +4,7 @@ Each is still worked out by the product's own code, once in a run. They are kept
 LOOKABOUT_TEST_RESULTS names.
 """
 
+import gc
 import hashlib
 import os
 import pickle
@@ -63,6 +64,7 @@ def _learned_trainer(quality, graph, is_outdoors):
     return LearnedTrainer(quality, graph, is_outdoors)
 
 
+gc.set_threshold(50_000)  # The usual 700 has the collector run far more often than it needs to.
 Graph._session = property(_SharedSession)
 registry.LearnedTrainer = _learned_trainer
 _runtime = parts._runtime()

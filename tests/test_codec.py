@@ -54,7 +54,7 @@ def recall(halves, references, size_bytes, hints_of, decoy_share=0.0):
     """A query is its reference, some noise, and perhaps a reference of the next town."""
     encoder, decode, _ = halves
     hits, signatures = [], references.signatures
-    for row in range(0, 470, 13):
+    for row in range(0, 470, 7):
         weights = np.random.default_rng(row).normal(0, 0.02, (1, 480))
         weights[0, row : row + 2] = 1, decoy_share
         query = unit_signatures(mix(weights, signatures))

@@ -11,6 +11,7 @@ import httpx
 import pytest
 
 ROOT = Path(__file__).parents[1]
+# By default, Uvicorn gives each of two workers about ten seconds.
 SLOW_TO_START = "import sys, time; time.sleep(11 * ('--multiprocessing-fork' in sys.argv))"
 
 

@@ -1,4 +1,3 @@
-import shutil
 from unittest.mock import Mock
 
 import numpy as np
@@ -167,11 +166,8 @@ def test_traffic_is_ignored_only_outdoors(shops, town_folder, tmp_path, monkeypa
 
 
 def test_the_best_quality_is_kept_by_a_refit_until_another_is_asked_for(town, shops, tmp_path):
-    (two := tmp_path / "two").mkdir()
-    for square in town[1:3]:
-        shutil.copy(shops / "first" / f"{square.name}.jpg", two)
     try:
-        index = lookabout.build(two, tmp_path / "index", "learned", quality="best")
+        index = lookabout.build(shops / "first", tmp_path / "index", "learned", quality="best")
     except ModelError as error:
         pytest.skip(f"DINOv2-base is not to be had: {error}")
     photo = town[2].photograph(town[2].shops_heading)

@@ -103,7 +103,6 @@ def test_one_photo_is_enough(town, shops, engine, tmp_path):
     assert not index.session().look(town[0].photograph(town[0].shops_heading + 90)).found
 
 
-@single_engines
 def test_repeating_a_look_adds_no_confidence(town, town_index):
     photo = town[0].photograph(town[0].shops_heading + SIDES_DEG["hedge"])
     for turned_deg in (None, 0):
@@ -114,7 +113,6 @@ def test_repeating_a_look_adds_no_confidence(town, town_index):
         assert again.confidence < first.confidence + 0.1
 
 
-@single_engines
 def test_where_no_turn_can_help_the_advice_is_about_the_picture(town, pristine_shop_index, blank):
     sharp = town[7].photograph(town[7].shops_heading)
     pictures = {

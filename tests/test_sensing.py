@@ -3,7 +3,6 @@ from itertools import product
 
 import numpy as np
 import pytest
-from marks import single_engines
 from PIL import Image
 
 import lookabout
@@ -176,7 +175,6 @@ def test_gist_tells_the_sides_of_a_square_apart(town):
 
 
 @pytest.mark.parametrize("advisor", ["saliency", "ap", "content", "dominant"])
-@single_engines
 def test_the_papers_advisors_follow_their_own_measure(town, town_index, advisor, monkeypatch):
     """The town has no neighbours to measure by, so each measure is told which side is best."""
     square = town[0]

@@ -173,7 +173,7 @@ def test_schemathesis_finds_no_server_error(server, tmp_path):
         *(Path(sys.executable).with_name("schemathesis"), "run", f"{server.url}openapi.json"),
         *("--header", f"Authorization: {server.signed['Authorization']}", "--seed", "1"),
         *("--checks", "not_a_server_error,status_code_conformance,response_schema_conformance"),
-        *("--max-examples", "8", "--phases", "coverage,fuzzing"),
+        *("--max-examples", "15", "--phases", "coverage,fuzzing"),
         *("--exclude-path-regex", "/api/(site|backup|retune)"),  # They are slow, and take no input.
     ]
     result = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)

@@ -6,7 +6,6 @@ from contextlib import closing
 from functools import partial
 
 import pytest
-from marks import single_engines, words_only
 
 import lookabout
 from lookabout import LookaboutError
@@ -86,7 +85,6 @@ def test_removing_an_unknown_path_removes_nothing(shop_index):
 
 
 @pytest.mark.parametrize("bits", [None, 128])
-@single_engines
 def test_an_emptied_index_answers_and_fills_again(town, shops, shop_index, bits):
     photo, session = town[0].photograph(town[0].shops_heading), shop_index.session(bits=bits)
     session.look(photo)
@@ -113,7 +111,6 @@ def test_a_moved_index_refits_without_the_originals(town, shops, engine, tmp_pat
         index.session().receive(packet)
 
 
-@words_only
 def test_unreadable_photos_are_skipped_and_named(shops, engine, tmp_path, caplog):
     photos = shutil.copytree(shops / "first", tmp_path / "photos")
     (photos / "text.jpg").write_text("not a picture")
@@ -133,7 +130,6 @@ def test_a_build_with_nothing_to_index_leaves_nothing(shops, tmp_path):
     assert os.listdir(tmp_path) == ["photos"]
 
 
-@words_only
 def test_build_overwrites_only_an_index_and_only_when_asked(town, shops, shop_index, engine):
     with pytest.raises(LookaboutError, match="already an index"):
         lookabout.build(shops / "more", shop_index.folder, engine)
@@ -175,7 +171,6 @@ def test_a_build_that_fails_late_keeps_its_work(shops, tiny_network, tmp_path):
     assert build(progress=interrupt_at("Describing", 0, AssertionError)).info().photos == 10
 
 
-@words_only
 def test_an_interrupted_add_or_refit_leaves_the_old_state(shops, shop_index):
     before = shop_index.info()
     with pytest.raises(KeyboardInterrupt):
